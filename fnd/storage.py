@@ -1,0 +1,28 @@
+"""Where reusable work is kept, and how files are written."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from uuid import uuid4
+
+from platformdirs import user_cache_path
+
+
+def cache_dir(name: str) -> Path:
+    """A folder in this user's cache, which `FND_CACHE` moves. Anything in it can be deleted."""
+    folder = Path(os.environ.get("FND_CACHE") or user_cache_path("fnd")) / name
+    folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+    return folder
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a scratch path with the same suffix that then replaces `path`, so it appears whole or not at all."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{uuid4().hex[:8]}.{path.name}")
+    try:
+        yield scratch
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
