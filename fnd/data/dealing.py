@@ -1,0 +1,63 @@
+"""Deals whole groups of rows into parts of given sizes, class by class."""
+
+import numpy as np
+from numba import njit
+
+TRIES = 64
+TOLERANCE = 0.1  # how far a part's share of a class may miss its target before another order is tried
+
+
+def deal(
+    groups: np.ndarray, labels: np.ndarray, shares: np.ndarray, seed: int, few: bool = False
+) -> np.ndarray | None:
+    """The part of each row, or None if no deal was found that gives every part both classes.
+
+    Large groups go first, so that small ones can even out the parts. That leaves the seed little to decide
+    where the groups are `few` (sources, domains), so those come in random order.
+    """
+    sizes = np.bincount(groups * 2 + labels, minlength=2 * (groups.max() + 1)).reshape(-1, 2)
+    totals, wanted = sizes.sum(0), shares > 0
+    if ((sizes > 0).sum(0) < wanted.sum()).any():
+        return None
+    targets = np.maximum(shares[wanted, None], 1 / totals)  # at least a row of each class
+    targets /= targets.sum(0)
+
+    # RandomState's stream is frozen across NumPy versions, unlike Generator's, and saved runs depend on it.
+    random = np.random.RandomState(seed % 2**32)
+    best, least = None, np.inf
+    for attempt in range(TRIES):
+        order = random.permutation(len(sizes))
+        if not few and attempt == 0:
+            order = order[np.argsort(-sizes.sum(1)[order], kind="stable")]
+        parts, held = _greedy(sizes, order, targets, totals)
+        miss = np.abs(held / totals - targets).max()
+        if held.all() and miss < least:
+            best, least = parts, miss
+        if least <= TOLERANCE:
+            break
+    return None if best is None else np.flatnonzero(wanted)[best[groups]]
+
+
+@njit(cache=True)
+def _greedy(
+    sizes: np.ndarray, order: np.ndarray, targets: np.ndarray, totals: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Give each group to the part that lags most behind its share of the rows dealt so far.
+
+    Measuring against the rows so far, and not the final sizes, gives every part its share of large groups.
+    """
+    parts, held, dealt = np.zeros(len(sizes), np.int64), np.zeros(targets.shape), np.zeros(2)
+    for group in order:
+        for label in range(2):
+            dealt[label] += sizes[group, label]
+        most = -np.inf
+        for part in range(len(targets)):
+            lag = 0.0
+            for label in range(2):
+                behind = targets[part, label] * dealt[label] - held[part, label]
+                lag += behind * sizes[group, label] / totals[label] ** 2
+            if lag > most:
+                most, parts[group] = lag, part
+        for label in range(2):
+            held[parts[group], label] += sizes[group, label]
+    return parts, held

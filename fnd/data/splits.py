@@ -1,0 +1,203 @@
+"""Which rows are for training, validation and test."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fnd.data.table import PARTS, by_class
+from fnd.errors import FndError, unknown
+
+log = logging.getLogger(__name__)
+
+SPLITS = ("grouped", "random", "official", "chronological", "source", "domain")
+NEEDS = {"official": "part", "chronological": "date", "source": "source", "domain": "domain"}
+TRAIN, VAL, TEST, UNUSED = range(4)
+# The share of a class that a group of near-duplicates may hold. Lower ones serve only if the first gives no split.
+GROUP_LIMITS = (0.5, 0.2, 0.05, 0.0)
+
+
+@dataclass(frozen=True)
+class Splitter:
+    """One way to split a table whose rows are in the order that `normalise` gives."""
+
+    kind: str
+    seed: int
+    ratios: tuple[float, ...]
+    folds: int | None = None
+    fold: int = 0
+    hold_out: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        if self.kind not in SPLITS:
+            raise unknown("split", self.kind, SPLITS)
+        if (
+            len(self.ratios) != 3
+            or not all(0 <= ratio < np.inf for ratio in self.ratios)
+            or not self.ratios[0]
+        ):
+            raise FndError(
+                "`ratios` takes three sizes, for train (above 0), validation and test, such as [8, 1, 1]; "
+                f"got {list(self.ratios)}."
+            )
+        if self.folds is None and self.fold:
+            raise FndError(f"`fold` is {self.fold}, but `folds` is not set. Set it to the number of folds.")
+        if self.folds is not None and not (self.folds >= 2 and 0 <= self.fold < self.folds):
+            raise FndError(
+                f"`folds` must be at least 2 and `fold` from 0 to folds - 1; got {self.folds} and {self.fold}."
+            )
+        if self.folds and (self.kind == "official" or self.hold_out):
+            raise FndError("An `official` split or `hold_out` fixes the test rows. Remove it, or `folds`.")
+        if self.hold_out and self.kind not in ("source", "domain"):
+            raise FndError("`hold_out` names sources or domains. Set `split` to `source` or `domain`.")
+
+    @property
+    def shares(self) -> np.ndarray:
+        # Rounded, so that [7, 1, 2] and [0.7, 0.1, 0.2] break ties alike.
+        return np.round(np.array(self.ratios) / sum(self.ratios), 9)
+
+    def settings(self, table: pd.DataFrame) -> dict[str, Any]:
+        """The split as a run records it."""
+        settings = {"split": self.kind, "split_seed": self.seed, "ratios": self.shares.tolist()}
+        if self.folds:
+            settings |= {"folds": self.folds, "fold": self.fold}
+        if self.kind in ("source", "domain"):
+            settings["held_out"] = sorted(self._names(table)[table["part"] == "test"].unique())
+        return settings
+
+    def unplaceable(self, table: pd.DataFrame) -> dict[str, pd.Series]:
+        """Mask of the rows that lack what this split goes by."""
+        column = NEEDS.get(self.kind)
+        if column is None or table.empty:
+            return {}
+        if column not in table or table[column].isna().all():
+            fix = "give train and test files" if column == "part" else f"set `{column}_column`"
+            raise FndError(
+                f"The {self.kind} split needs {'published parts' if column == 'part' else f'a {column} per row'}, "
+                f"which this data lacks. Use `split: grouped`, or with `Files` {fix}."
+            )
+        return {f"no {column}": table[column].isna()}
+
+    def parts(self, table: pd.DataFrame) -> np.ndarray:
+        """The part of each row; "" for rows later than a forward-in-time fold."""
+        if self.kind == "official":
+            codes = self._official(table)
+        elif self.kind == "chronological":
+            codes = self._chronological(table)
+        elif self.kind in ("source", "domain"):
+            codes = self._by_name(table)
+        else:
+            codes = self._stratified(table)
+        return np.array([*PARTS, ""], dtype=object)[codes]
+
+    def _stratified(self, table: pd.DataFrame) -> np.ndarray:
+        if not self.folds:
+            return self._deal(table, self.shares)
+        test = self._deal(table, np.full(self.folds, 1 / self.folds)) == self.fold
+        return self._with_validation(table, np.where(test, TEST, TRAIN))
+
+    def _official(self, table: pd.DataFrame) -> np.ndarray:
+        codes = pd.Index(PARTS).get_indexer(table["part"])
+        counts = by_class(table["label"][codes == TRAIN])
+        if not all(counts.values()):
+            raise FndError(
+                f"The official training part has {counts['fake']:,} fake and {counts['real']:,} real rows, and a "
+                "detector needs both. Add the training file, or use `split: grouped` to split the rows at hand."
+            )
+        return codes if VAL in codes else self._with_validation(table, codes)
+
+    def _chronological(self, table: pd.DataFrame) -> np.ndarray:
+        train, val, _ = self.shares
+        ends = np.cumsum(self.shares)
+        if self.folds:  # folds + 1 periods; each fold tests on one and learns from all before it
+            past = (self.fold + 1) / (self.folds + 1)
+            ends = np.array([past * train / (train + val), past, (self.fold + 2) / (self.folds + 1)])
+        # Rows of one date stay together, on the side where the middle of them falls.
+        codes = np.searchsorted(ends, (table["date"].rank().to_numpy() - 0.5) / len(table))
+        for code in np.flatnonzero(np.diff(ends, prepend=0) > 0):
+            counts = by_class(table["label"][codes == code])
+            if not all(counts.values()):
+                spans = table.groupby("label")["date"].agg(lambda d: f"{d.min().date()} to {d.max().date()}")
+                raise FndError(
+                    f"By date, the {PARTS[code]} part gets {counts['fake']:,} fake and {counts['real']:,} real "
+                    f"rows, and it needs both. Fake rows run from {spans[1]}, real ones from {spans[0]}. "
+                    "Change `ratios` or `folds`, or use `split: grouped`."
+                )
+        return codes
+
+    def _names(self, table: pd.DataFrame) -> pd.Series:
+        return table[self.kind].str.lower()
+
+    def _by_name(self, table: pd.DataFrame) -> np.ndarray:
+        from fnd.data.dealing import deal
+
+        groups, names = pd.factorize(self._names(table), sort=True)
+        labels = table["label"].to_numpy()
+        if self.hold_out:
+            chosen = names.get_indexer([name.strip().lower() for name in self.hold_out])
+            if (chosen < 0).any():
+                raise unknown(self.kind, self.hold_out[chosen.argmin()], names)
+            test = np.isin(groups, chosen)
+        else:
+            held = self.shares[TEST]
+            shares = np.full(self.folds, 1 / self.folds) if self.folds else np.array([held, 1 - held])
+            dealt = deal(groups, labels, shares, self.seed, few=True)
+            if dealt is None:
+                real, fake = (len(np.unique(groups[labels == label])) for label in (0, 1))
+                raise FndError(
+                    f"Too few {self.kind}s to make {len(shares)} parts that each have both classes: fake rows "
+                    f"come from {fake} and real rows from {real}. Use {'fewer `folds` or ' * bool(self.folds)}"
+                    "`split: grouped`."
+                )
+            test = dealt == self.fold
+        if len(np.unique(labels[~test])) < 2:
+            raise FndError(
+                f"`hold_out` leaves training without one of the classes. Hold out fewer {self.kind}s."
+            )
+
+        # Validation on unseen names resembles the test, but only where there are names enough to spare some.
+        codes, shares = np.where(test, TEST, TRAIN), self.shares[:2] / self.shares[:2].sum()
+        dealt = deal(groups[~test], labels[~test], shares, self.seed, few=True)
+        if dealt is None or not shares[VAL] / 2 <= (dealt == VAL).mean() <= shares[VAL] * 2:
+            return self._with_validation(table, codes)
+        codes[~test] = dealt
+        return codes
+
+    def _with_validation(self, table: pd.DataFrame, codes: np.ndarray) -> np.ndarray:
+        """Cut validation from the training rows."""
+        train = codes == TRAIN
+        codes[train] = self._deal(table, self.shares[:2] / self.shares[:2].sum(), train)
+        return codes
+
+    def _deal(
+        self, table: pd.DataFrame, shares: np.ndarray, among: np.ndarray | slice = slice(None)
+    ) -> np.ndarray:
+        """Deal rows into parts, keeping groups whole unless the split is `random`."""
+        from fnd.data.dealing import deal
+        from fnd.data.grouping import Links
+
+        labels = table["label"].to_numpy()[among]
+        counts, needed = by_class(labels), (shares > 0).sum()
+        if min(counts.values()) < needed:
+            raise FndError(
+                f"Too few rows: {counts['fake']:,} fake and {counts['real']:,} real ones cannot fill {needed} parts "
+                f"with both classes. Add rows{', or use fewer `folds`' * bool(self.folds)}."
+            )
+        links = None if self.kind == "random" else Links(table)
+        for limit in GROUP_LIMITS:
+            groups, cut = (np.arange(len(labels)), 0) if links is None else links.groups(limit, among)
+            if (dealt := deal(groups, labels, shares, self.seed)) is not None:
+                if cut:
+                    log.warning(
+                        "Near-duplicates chain into a group too large to keep on one side, so its %s weakest "
+                        "links were cut. `test` also reports the score without the rows that leak.",
+                        f"{cut:,}",
+                    )
+                return dealt
+        raise FndError(
+            f"Too few groups: rows that share a `group` stay together, and these cannot fill {needed} parts with "
+            "both classes. Choose a finer `group_column`, or use `split: random`."
+        )
