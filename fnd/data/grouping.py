@@ -1,17 +1,101 @@
-"""Which rows belong together."""
+"""Which rows belong on one side of a split."""
 
 import numpy as np
 import pandas as pd
+from numba import njit
+
+from fnd.data.pair_cache import cached_pairs
+from fnd.data.similar import CROWDED, root
+from fnd.data.table import documents, hashes
+
+# Links are as strong as their texts' cosine, and the weakest are cut first when a group grows too large.
+UNBREAKABLE, SAME_BODY, SAME_IMAGE = np.inf, 0.9, 0.5
+SHORTEST_BODY = 40  # a shorter one that many rows share is a placeholder, such as "n/a"
 
 
 class Links:
-    """Rows with the same content."""
+    """The links between a table's rows: repeats, near-duplicates, and a shared body, image or `group`."""
 
     def __init__(self, table: pd.DataFrame) -> None:
-        self.copies = pd.factorize(table["key"])[0]
-
-    def groups(self, limit: float, among: np.ndarray | slice = slice(None)) -> tuple[np.ndarray, int]:
-        return pd.factorize(self.copies[among])[0], 0
+        self.table = table
+        keys = hashes(documents(table)) if "image" in table else table["key"].to_numpy()
+        distinct, self.first, self.text = np.unique(keys, return_index=True, return_inverse=True)
+        self.pairs, self.cosines = cached_pairs(documents(table).iloc[self.first], distinct)
 
     def reach(self, seen: np.ndarray) -> np.ndarray:
-        return np.isin(self.copies, self.copies[seen])
+        """For each row, whether one of the rows marked `seen` repeats its text or nearly does."""
+        known = np.zeros(len(self.first), bool)
+        known[self.text[seen]] = True
+        reached = known.copy()
+        reached[self.pairs[known[self.pairs[:, ::-1]]]] = True
+        # A text with very many near-duplicates lists only some, so its whole group stands in for the others.
+        crowded = np.bincount(self.pairs.ravel(), minlength=len(known)) >= CROWDED
+        groups = _connect(self.pairs, len(known))
+        return (reached | crowded & np.isin(groups, groups[known]))[self.text]
+
+    def groups(
+        self, among: np.ndarray | None = None, limit: float = 1, piece: float = 0
+    ) -> tuple[np.ndarray, int]:
+        """A group number for each row marked `among`, and how many links were cut.
+
+        A group with more than the share `limit` of a class is cut into pieces of at most the share `piece`.
+        """
+        among = np.ones(len(self.table), bool) if among is None else among
+        pairs, strength = self._links(among)
+        sizes = np.eye(2, dtype=np.int64)[self.table["label"].to_numpy()[among]]
+        groups, cut = _connect(pairs, len(sizes)), 0
+        held = np.stack([np.bincount(groups, column) for column in sizes.T], axis=1)
+        giant = (held > limit * sizes.sum(0)).any(1)[groups]
+        if giant.any():
+            order = np.argsort(-strength, kind="stable")
+            breakable = giant[pairs[:, 0]] & (strength != UNBREAKABLE)
+            groups = _unite(pairs[order], breakable[order], sizes, np.maximum(piece * sizes.sum(0), 1))
+            cut = int((groups[pairs[:, 0]] != groups[pairs[:, 1]]).sum())
+        return pd.factorize(groups)[0], cut
+
+    def _links(self, among: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Pairs of positions among the chosen rows, and their strengths."""
+        text = self.text[among]
+        row = np.full(len(self.first), -1)
+        present, first = np.unique(text, return_index=True)
+        row[present] = first
+        inside = (row[self.pairs] >= 0).all(1)
+        pairs, strengths = [row[self.pairs[inside]]], [self.cosines[inside]]
+
+        shared = [(pd.Series(text), UNBREAKABLE)]
+        shared += [
+            (self.table[name][among], strength)
+            for name, strength in (("group", UNBREAKABLE), ("image", SAME_IMAGE))
+            if name in self.table
+        ]
+        if (self.table["title"] != "").any():
+            body = self.table["text"][among].str.strip()
+            shared.append((body.where(body.str.len() >= SHORTEST_BODY), SAME_BODY))
+        for values, strength in shared:
+            codes = pd.factorize(values)[0]
+            order = np.argsort(codes, kind="stable")[(codes < 0).sum() :]
+            neighbours = np.stack([order[:-1], order[1:]], axis=1)
+            pairs.append(neighbours[np.diff(codes[order]) == 0])
+            strengths.append(np.full(len(pairs[-1]), strength))
+        return np.concatenate(pairs), np.concatenate(strengths)
+
+
+def _connect(pairs: np.ndarray, nodes: int) -> np.ndarray:
+    """Connected components."""
+    return _unite(
+        pairs.astype(np.int64), np.zeros(len(pairs), bool), np.zeros((nodes, 2), np.int64), np.zeros(2)
+    )
+
+
+@njit(cache=True)
+def _unite(pairs: np.ndarray, breakable: np.ndarray, sizes: np.ndarray, most: np.ndarray) -> np.ndarray:
+    """Join the pairs in order, skipping a breakable one whose group would hold more than `most` of a class."""
+    parent, held = np.arange(len(sizes)), sizes.copy()
+    for link in range(len(pairs)):
+        one, other = root(parent, pairs[link, 0]), root(parent, pairs[link, 1])
+        real, fake = held[one, 0] + held[other, 0], held[one, 1] + held[other, 1]
+        if one != other and not (breakable[link] and (real > most[0] or fake > most[1])):
+            parent[other], held[one, 0], held[one, 1] = one, real, fake
+    for node in range(len(parent)):
+        parent[node] = root(parent, node)
+    return parent

@@ -15,9 +15,7 @@ log = logging.getLogger(__name__)
 
 SPLITS = ("grouped", "random", "official", "chronological", "source", "domain")
 NEEDS = {"official": "part", "chronological": "date", "source": "source", "domain": "domain"}
-TRAIN, VAL, TEST, UNUSED = range(4)
-# The share of a class that a group of near-duplicates may hold. Lower ones serve only if the first gives no split.
-GROUP_LIMITS = (0.5, 0.2, 0.05, 0.0)
+TRAIN, VAL, TEST = range(3)
 
 
 @dataclass(frozen=True)
@@ -172,32 +170,42 @@ class Splitter:
         codes[train] = self._deal(table, self.shares[:2] / self.shares[:2].sum(), train)
         return codes
 
-    def _deal(
-        self, table: pd.DataFrame, shares: np.ndarray, among: np.ndarray | slice = slice(None)
-    ) -> np.ndarray:
-        """Deal rows into parts, keeping groups whole unless the split is `random`."""
+    def _deal(self, table: pd.DataFrame, shares: np.ndarray, among: np.ndarray | None = None) -> np.ndarray:
+        """Deal the rows marked `among` into parts, keeping groups whole unless the split is `random`."""
         from fnd.data.dealing import deal
         from fnd.data.grouping import Links
 
-        labels = table["label"].to_numpy()[among]
-        counts, needed = by_class(labels), (shares > 0).sum()
-        if min(counts.values()) < needed:
+        labels = table["label"].to_numpy()[slice(None) if among is None else among]
+        counts, wanted = by_class(labels), shares[shares > 0]
+        if len(wanted) == 1:
+            return np.full(len(labels), shares.argmax())
+        if min(counts.values()) < len(wanted):
             raise FndError(
-                f"Too few rows: {counts['fake']:,} fake and {counts['real']:,} real ones cannot fill {needed} parts "
-                f"with both classes. Add rows{', or use fewer `folds`' * bool(self.folds)}."
+                f"Too few rows: {counts['fake']:,} fake and {counts['real']:,} real ones cannot fill {len(wanted)} "
+                f"parts with both classes. Add rows{', or use fewer `folds`' * bool(self.folds)}."
             )
         links = None if self.kind == "random" else Links(table)
-        for limit in GROUP_LIMITS:
-            groups, cut = (np.arange(len(labels)), 0) if links is None else links.groups(limit, among)
+        # A group stays whole if it fits the largest part. Smaller ones are cut only if no split exists otherwise.
+        for limit in (max(shares.max(), 0.3), 0.15, 0):
+            groups, cut = (
+                links.groups(among, limit, wanted.min() / 2) if links else (np.arange(len(labels)), 0)
+            )
             if (dealt := deal(groups, labels, shares, self.seed)) is not None:
-                if cut:
-                    log.warning(
-                        "Near-duplicates chain into a group too large to keep on one side, so its %s weakest "
-                        "links were cut. `test` also reports the score without the rows that leak.",
-                        f"{cut:,}",
-                    )
-                return dealt
-        raise FndError(
-            f"Too few groups: rows that share a `group` stay together, and these cannot fill {needed} parts with "
-            "both classes. Choose a finer `group_column`, or use `split: random`."
-        )
+                break
+        else:
+            raise FndError(
+                f"Too few groups: rows that share a text or a `group` stay together, and these cannot fill "
+                f"{len(wanted)} parts with both classes. Choose a finer `group_column`, or use `split: random`."
+            )
+        if cut:
+            log.warning(
+                "Near-duplicates chain into a group too large to keep on one side, so %s of its weakest links "
+                "were cut. `test` also reports the score without the rows that leak.",
+                f"{cut:,}",
+            )
+        if (np.bincount(dealt, minlength=len(shares)) < shares * len(dealt) / 2 - 1).any():
+            log.warning(
+                "The parts are far from `ratios`, because the largest group holds %.0f%% of the rows.",
+                100 * np.bincount(groups).max() / len(groups),
+            )
+        return dealt
