@@ -122,7 +122,8 @@ def _count(
         grams, unspaced = np.empty(2 * len(text), np.uint64), 0
         for code in text:
             unspaced += kinds[code] == UNSPACED
-        size = _words(text, kinds, grams) if 10 * unspaced < len(text) else 0
+        # A few characters decide, since links and markup can fill most of a Chinese post.
+        size = _words(text, kinds, grams) if 50 * unspaced < len(text) else 0
         size = size or _characters(text, kinds, grams)
 
         mask, first = mask_for(size), total

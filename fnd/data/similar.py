@@ -10,7 +10,9 @@ import pandas as pd
 from numba import njit
 
 from fnd.data.ngrams import mask_for, ngrams, slot_of
+from fnd.errors import FndError
 
+MAX_NGRAMS = 1_500_000_000  # about three million articles; offsets into the index have 32 bits
 THRESHOLD = 0.48  # just under 0.5, so that hash collisions and details of tokenising lose no pair above it
 RARE = 100  # an n-gram in at most so many texts proposes them all
 COMMON = 500  # the candidates that a text's common n-grams may propose between them, shared out by weight
@@ -23,6 +25,11 @@ DAMPED = np.log(np.arange(256).clip(1)).astype(np.float32) + 1  # the weight of 
 def similar_pairs(texts: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     """Pairs of positions of near-duplicate texts, and their cosines."""
     starts, ids, counts = ngrams(texts)
+    if len(ids) > MAX_NGRAMS:
+        raise FndError(
+            f"The corpus is too large to search for near-duplicates: {len(ids):,} n-grams, and the limit is "
+            f"{MAX_NGRAMS:,}. Use a sample of it, or `split: random`."
+        )
     buckets = 1 << int(np.clip(np.log2(len(ids) + 1) + 2, 20, 26))
     frequency = np.zeros(buckets, np.int32)
     index, scale = _index(starts, ids, counts, frequency)

@@ -27,8 +27,8 @@ def documents(rows: pd.DataFrame) -> pd.Series:
 
 
 def hashes(texts: Iterable[str]) -> np.ndarray:
-    """A stable 64-bit hash of each text, blind to what saving a file again changes: line ends, composed letters."""
-    plain = (normalize("NFC", text).replace("\r\n", "\n").encode() for text in texts)
+    """A stable 64-bit hash of each text, blind to what saving it again changes: spacing and composed letters."""
+    plain = (" ".join(normalize("NFC", text).split()).encode() for text in texts)
     return np.frombuffer(b"".join(blake2b(text, digest_size=8).digest() for text in plain), "<i8").copy()
 
 
