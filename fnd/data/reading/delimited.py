@@ -1,0 +1,123 @@
+"""CSV and TSV as people save them. No row is merged, split or shifted silently."""
+
+import csv
+import logging
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+import pandas as pd
+
+from fnd.data.reading import names
+from fnd.errors import FndError
+
+log = logging.getLogger(__name__)
+
+HEAD = 30  # rows searched for the header
+_ONE_COLUMN = "\x1f"  # a separator that no text holds, so that commas need no quotes
+
+
+@dataclass
+class Dialect:
+    separator: str
+    header: list[str]
+    start: int  # the line after the header
+    score: int
+    padded: bool  # a space follows each separator
+
+
+def sniff(lines: list[str], wanted: Collection[str], separators: str = ",\t;|") -> Dialect:
+    """Find the separator and the header together: the right separator is the one that shows the usual names."""
+    csv.field_size_limit(2**31 - 1)
+    options = []
+    for separator in separators:
+        reader = csv.reader(lines[:2000], delimiter=separator, skipinitialspace=True)
+        rows, ends = zip(*((row, reader.line_num) for row in islice(reader, HEAD)), strict=True)
+        index = names.find_header(rows, wanted)
+        header, below = list(rows[index]), [row for row in rows[index:] if row]
+        regular = sum(len(row) == len(header) for row in below) / max(len(below), 1)
+        dialect = Dialect(
+            separator if len(header) > 1 else _ONE_COLUMN,
+            header,
+            ends[index],
+            names.score(header, wanted),
+            f"{separator} " in lines[ends[index] - 1],
+        )
+        options.append(((dialect.score, len(header) > 1 and regular > 0.8, -index, len(header)), dialect))
+    return max(options, key=lambda option: option[0])[1]
+
+
+def parse(lines: list[str], dialect: Dialect, where: object) -> pd.DataFrame:
+    """The rows below the header, every cell as text."""
+    records = _records(lines, dialect, where)
+    chunks = [pd.DataFrame(columns=range(len(dialect.header)), dtype="str")]
+    while chunk := list(islice(records, 20_000)):  # Arrow's strings take far less room than Python's
+        chunks.append(pd.DataFrame(chunk, dtype="str"))
+    return pd.concat(chunks, ignore_index=True).set_axis(names.distinct(dialect.header), axis=1)
+
+
+def _records(lines: list[str], dialect: Dialect, where: object) -> Iterator[list[str]]:
+    separator, width = dialect.separator, len(dialect.header)
+    literal, short = [], 0
+    at = dialect.start
+    while at < len(lines):
+        start = at
+        reader: Any = csv.reader(
+            map(lines.__getitem__, range(start, len(lines))),
+            delimiter=separator,
+            skipinitialspace=dialect.padded,
+            strict=True,
+        )
+        with suppress(csv.Error):
+            for row in reader:
+                end = start + reader.line_num
+                if end - at > 1 and _swallows_rows(lines[at:end], separator, width):
+                    break
+                if any(map(str.strip, row)):
+                    if len(row) != width:
+                        yield _fitted(row, width, short, f"Line {at + 1} of {where}")
+                    else:
+                        yield row
+                    short = len(row) if len(row) < width else 0
+                at = end
+        if at < len(lines):  # the quotes on this line are no CSV quoting, so they are part of its text
+            row = lines[at].rstrip("\r\n").split(separator)
+            if len(row) != width:
+                raise FndError(
+                    f"Line {at + 1} of {where} has a quote that is not closed. Put the whole cell in quotes, "
+                    'and write each quote inside it twice ("").'
+                )
+            yield row
+            at += 1
+            literal.append(at)
+    if literal:
+        log.warning(
+            "%s: stray quotes on %d lines, first %d, are read as text.", where, len(literal), literal[0]
+        )
+
+
+def _swallows_rows(lines: list[str], separator: str, width: int) -> bool:
+    """Whether one quoted cell over these lines is rather two stray quotes in rows of their own."""
+    whole = [line.count(separator) == width - 1 for line in lines if line.strip()]
+    if separator == "\t":
+        return whole[0] and whole[-1]
+    # Prose has commas, so it takes more to doubt the quotes: each line also ends in a cell that is no prose.
+    tails = (line.rpartition(separator)[2].rstrip() for line in lines[:-1])
+    return width > 2 and all(whole) and all(" " not in tail and tail.isascii() and tail for tail in tails)
+
+
+def _fitted(row: list[str], width: int, short_before: int, where: str) -> list[str]:
+    """Allow empty cells to be added or left out at the end of a row, and nothing else."""
+    cause = ""
+    if any(map(str.strip, row[width:])):
+        cause = "a separator"
+    elif len(row) == 1 or (short_before and short_before + len(row) - 1 == width):
+        cause = "a line break"
+    if cause:
+        raise FndError(
+            f"{where} has {len(row)} cells where the header has {width}: {row[0][:40]!r}... "
+            f"Put a text that holds {cause} in quotes, or remove the line if it is no row."
+        )
+    return row[:width] + [""] * (width - len(row))

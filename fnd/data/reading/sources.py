@@ -1,0 +1,136 @@
+"""Which files a path means, and their bytes and text."""
+
+import gzip
+import io
+import os
+import zlib
+from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from glob import glob
+from pathlib import Path
+from zipfile import BadZipFile, ZipFile
+
+from fnd.errors import FndError
+
+MAX_BYTES = 4 * 10**9
+_HIDDEN = (".", "~$", "__macosx")  # and what Excel and macOS leave beside a file
+_NOTES = ("readme", "license", "licence")
+
+
+def check_size(size: int, name: object) -> None:
+    if size > MAX_BYTES:
+        raise FndError(
+            f"{name} holds more than the limit of {MAX_BYTES / 1e9:g} GB once unpacked. Take a sample of it."
+        )
+
+
+@contextmanager
+def failing_as(message: str, *errors: type[BaseException]) -> Iterator[None]:
+    """Turn a library's errors into one for the user. The last `{}` in the message stands for the cause."""
+    try:
+        yield
+    except FndError:
+        raise
+    except errors as error:
+        before, _, after = message.rpartition("{}")
+        raise FndError(f"{before}{str(error).strip().rstrip('.')}{after}") from error
+
+
+@dataclass(frozen=True)
+class File:
+    """A file on disk or in a zip. `named` says that the user named it, and not merely its folder."""
+
+    path: Path
+    named: bool = True
+    archive: ZipFile | None = None
+    member: str = ""
+
+    def __str__(self) -> str:
+        return str(self.path)
+
+    @property
+    def bare(self) -> Path:
+        """The path without `.gz`."""
+        return self.path.with_suffix("") if self.path.suffix.lower() == ".gz" else self.path
+
+    @property
+    def suffix(self) -> str:
+        return self.bare.suffix.lower()
+
+    def size(self) -> int:
+        return self.archive.getinfo(self.member).file_size if self.archive else self.path.stat().st_size
+
+    def bytes(self) -> bytes:
+        # zipfile raises RuntimeError for a password or an unknown compression.
+        errors = (OSError, EOFError, BadZipFile, RuntimeError, zlib.error)
+        with failing_as(f"Cannot read {self}: {{}}. Check the file, or copy it again.", *errors):
+            check_size(self.size(), self)
+            data = self.archive.read(self.member) if self.archive else self.path.read_bytes()
+            if data.startswith(b"version https://git-lfs"):
+                raise FndError(f"{self} is a Git LFS pointer, not the data. Run `git lfs pull` to fetch it.")
+            if self.bare != self.path:
+                check_size(gzip.GzipFile(fileobj=io.BytesIO(data)).seek(MAX_BYTES + 1), self)
+                data = gzip.decompress(data)
+        return data
+
+    def lines(self, encoding: str | None = None) -> list[str]:
+        """The lines with their ends. A byte-order mark picks UTF-8 or UTF-16; nothing else is guessed."""
+        data = self.bytes()
+        marks = {BOM_UTF8: "utf-8-sig", BOM_UTF16_LE: "utf-16", BOM_UTF16_BE: "utf-16"}
+        encoding = marks.get(data[:2]) or marks.get(data[:3]) or encoding or "utf-8"
+        fix = "Set `encoding` (such as cp1252, gb18030 or utf-16-le), or save the file as UTF-8."
+        with failing_as(f"{self} is not {encoding} text ({{}}). {fix}", UnicodeError, LookupError):
+            lines = list(io.TextIOWrapper(io.BytesIO(data), encoding, newline=""))
+        if lines and lines[0].count("\0") * 3 >= len(lines[0]) > 2:
+            raise FndError(f"{self} is not {encoding} text (it is full of zero bytes). {fix}")
+        return lines
+
+
+def list_files(paths: str | Path | Sequence[str | Path], suffixes: Sequence[str]) -> list[File]:
+    """The files that one or more files, folders, zips or globs stand for. Folders give those with the suffixes."""
+    files: dict[Path, File] = {}
+    for given in [paths] if isinstance(paths, str | Path) else paths:
+        path = Path(given).expanduser()
+        named = path.exists()  # a name that exists is no pattern, whatever brackets it has
+        matches = [path] if named else sorted(map(Path, glob(str(path), recursive=True)))  # noqa: PTH207
+        if not matches:
+            local = " Download it first." if "://" in str(given) else ""
+            raise FndError(f"There is no file or folder {str(given)!r} (looked from {Path.cwd()}).{local}")
+        found = [file for match in matches for file in unfold(match, named)]
+        found = [file for file in found if file.named or file.suffix in suffixes]
+        if not found:
+            raise FndError(f"{given} holds no file that ends in {', '.join(suffixes)}.")
+        files |= {file.path.absolute(): file for file in found}
+    with failing_as("Cannot read {}.", OSError):
+        check_size(sum(file.size() for file in files.values()), paths)
+    return list(files.values())
+
+
+def unfold(path: Path, named: bool = True) -> Iterator[File]:
+    """The files in a folder or zip, or the file itself."""
+    if path.is_dir():
+        seen = set()
+        for folder, folders, names in os.walk(path, followlinks=True):
+            if (real := os.path.realpath(folder)) in seen:  # a link that loops
+                folders.clear()
+                continue
+            seen.add(real)
+            folders[:] = sorted(filter(_wanted, folders))
+            yield from (File(Path(folder, name), named=False) for name in sorted(filter(_wanted, names)))
+    elif path.suffix.lower() == ".zip":
+        if path.stat().st_size < 1024:
+            File(path).bytes()  # names a Git LFS pointer
+        with failing_as(f"Cannot open {path}: {{}}. Download it again.", OSError, BadZipFile):
+            archive = ZipFile(path)
+        for member in sorted(archive.namelist()):
+            if not member.endswith("/") and all(map(_wanted, Path(member).parts)):
+                yield File(path / member.lstrip("/"), False, archive, member)
+    elif named or _wanted(path.name):
+        yield File(path, named)
+
+
+def _wanted(name: str) -> bool:
+    name = name.lower()
+    return not name.startswith(_HIDDEN) and name.partition(".")[0] not in _NOTES
