@@ -29,7 +29,7 @@ def deal(
         order = random.permutation(len(sizes))
         if not few and attempt == 0:
             order = order[np.argsort(-sizes.sum(1)[order], kind="stable")]
-        parts, held = _greedy(sizes, order, targets, totals)
+        parts, held = _greedy(sizes, order, targets, totals, (sizes > 0).sum(0))
         miss = np.abs(held / totals - targets).max()
         if held.all() and miss < least:
             best, least = parts, miss
@@ -40,24 +40,30 @@ def deal(
 
 @njit(cache=True)
 def _greedy(
-    sizes: np.ndarray, order: np.ndarray, targets: np.ndarray, totals: np.ndarray
+    sizes: np.ndarray, order: np.ndarray, targets: np.ndarray, totals: np.ndarray, left: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Give each group to the part that lags most behind its share of the rows dealt so far.
 
     Measuring against the rows so far, and not the final sizes, gives every part its share of large groups.
+    `left` counts the groups that hold each class: the last ones go to the parts that still lack it.
     """
     parts, held, dealt = np.zeros(len(sizes), np.int64), np.zeros(targets.shape), np.zeros(2)
+    lacking = np.full(2, len(targets))
     for group in order:
-        for label in range(2):
-            dealt[label] += sizes[group, label]
         most = -np.inf
         for part in range(len(targets)):
             lag = 0.0
             for label in range(2):
-                behind = targets[part, label] * dealt[label] - held[part, label]
-                lag += behind * sizes[group, label] / totals[label] ** 2
+                if size := sizes[group, label]:
+                    behind = targets[part, label] * (dealt[label] + size) - held[part, label]
+                    lag += behind * size / totals[label] ** 2
+                    lag += 4 * (held[part, label] == 0 and left[label] <= lacking[label])
             if lag > most:
                 most, parts[group] = lag, part
         for label in range(2):
-            held[parts[group], label] += sizes[group, label]
+            if size := sizes[group, label]:
+                lacking[label] -= held[parts[group], label] == 0
+                left[label] -= 1
+                held[parts[group], label] += size
+                dealt[label] += size
     return parts, held

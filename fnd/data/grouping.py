@@ -28,8 +28,9 @@ class Links:
         known[self.text[seen]] = True
         reached = known.copy()
         reached[self.pairs[known[self.pairs[:, ::-1]]]] = True
-        # A text with very many near-duplicates lists only some, so its whole group stands in for the others.
+        # Around a text with very many near-duplicates only some pairs are listed; the group stands in for the rest.
         crowded = np.bincount(self.pairs.ravel(), minlength=len(known)) >= CROWDED
+        crowded[self.pairs[crowded[self.pairs[:, ::-1]]]] = True
         groups = _connect(self.pairs, len(known))
         return (reached | crowded & np.isin(groups, groups[known]))[self.text]
 

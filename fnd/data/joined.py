@@ -60,9 +60,13 @@ class Joined(Corpus):
         joined = pd.concat(tables, ignore_index=True)
         sources = strings(joined, "source")
         joined["source"] = sources.where(sources != "", joined["raw:corpus"])
-        if "part" in joined:  # a corpus with no published parts only adds to training
-            joined["part"] = joined["part"].fillna("train")
-        return joined
+        if "part" not in joined:
+            return joined
+        # A corpus with no published parts only adds to training, and must not bring the test rows with it.
+        held_out = joined["key"].isin(joined["key"][joined["part"].isin(["val", "test"])])
+        if (self.split or self.default_split()) == "official":
+            joined = self._drop(joined, {"repeat of a held-out row": joined["part"].isna() & held_out})
+        return joined.fillna({"part": "train"})
 
 
 def _setting(corpus: Corpus, name: str) -> Any:

@@ -14,6 +14,7 @@ from fnd.errors import FndError
 
 MAX_NGRAMS = 1_500_000_000  # about three million articles; offsets into the index have 32 bits
 THRESHOLD = 0.48  # just under 0.5, so that hash collisions and details of tokenising lose no pair above it
+OVERLAP = 0.8  # texts that share so many n-grams pass as well: TF-IDF discounts a story that fills the corpus
 RARE = 100  # an n-gram in at most so many texts proposes them all
 COMMON = 500  # the candidates that a text's common n-grams may propose between them, shared out by weight
 LIKELY = 0.05  # the part of the cosine that a candidate must show to be compared
@@ -96,7 +97,8 @@ def _search(
     doubt = np.empty(texts, np.float32)
     pairs, cosines, found = np.empty((1024, 2), np.int32), np.empty(1024, np.float32), 0
     for text in range(texts):
-        mask, size = mask_for(starts[text + 1] - starts[text]), 0
+        length = starts[text + 1] - starts[text]
+        mask, size = mask_for(length), 0
         table, weights = np.full(mask + 1, -1, np.int32), np.zeros(mask + 1, np.float32)
         for at in range(starts[text], starts[text + 1]):
             entry = ids[at]
@@ -134,11 +136,13 @@ def _search(
             ours, theirs = root(parent, text), root(parent, np.int64(other))
             if hits >= CROWDED and ours == theirs:
                 continue
-            cosine = 0.0
+            cosine, shared = 0.0, 0
             for at in range(starts[other], starts[other + 1]):
-                cosine += weights[slot_of(table, mask, np.int64(ids[at]))] * DAMPED[counts[at]]
+                product = weights[slot_of(table, mask, np.int64(ids[at]))]
+                cosine += product * DAMPED[counts[at]]
+                shared += product > 0
             cosine *= scale[other]
-            if cosine < THRESHOLD:
+            if cosine < THRESHOLD and shared < OVERLAP * max(length, starts[other + 1] - starts[other]):
                 misses += 1
                 continue
             if found == len(cosines):
