@@ -54,15 +54,17 @@ def _greedy(
         for part in range(len(targets)):
             lag = 0.0
             for label in range(2):
-                if size := sizes[group, label]:
+                size = sizes[group, label]
+                if size:
                     behind = targets[part, label] * (dealt[label] + size) - held[part, label]
                     lag += behind * size / totals[label] ** 2
                     lag += 4 * (held[part, label] == 0 and left[label] <= lacking[label])
             if lag > most:
                 most, parts[group] = lag, part
         for label in range(2):
-            if size := sizes[group, label]:
-                lacking[label] -= held[parts[group], label] == 0
+            size = sizes[group, label]
+            if size:
+                lacking[label] -= int(held[parts[group], label] == 0)
                 left[label] -= 1
                 held[parts[group], label] += size
                 dealt[label] += size
