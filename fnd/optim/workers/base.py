@@ -1,8 +1,10 @@
 """What every kind of worker has in common, and the kind that is this process."""
 
+import gc
 import signal
 import sys
 import threading
+import time
 import traceback
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
@@ -16,6 +18,9 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from fnd.errors import FndError
+
+SECONDS_BETWEEN_COLLECTIONS = 3
+_collected = time.monotonic()
 
 
 @dataclass(frozen=True)
@@ -53,6 +58,11 @@ def failure(error: BaseException, key: Any = None) -> Result:
 
 
 def call(job: Job, shared: Callable[[str], Any]) -> Any:
+    # A trainer and its module refer to each other, so only a full collection frees the last job's tensors.
+    global _collected
+    if time.monotonic() - _collected > SECONDS_BETWEEN_COLLECTIONS:
+        gc.collect()
+        _collected = time.monotonic()
     return job.function(*(shared(arg.token) if isinstance(arg, Shared) else arg for arg in job.args))
 
 
@@ -79,11 +89,16 @@ class Workers(ABC):
         self._cleanup = ExitStack()
 
     def __enter__(self) -> Self:
-        # Lightning calls an existing SIGTERM handler; with none, a Trainer inside a job would exit with 0.
-        in_main = threading.current_thread() is threading.main_thread()
-        if in_main and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
-            signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-            self._cleanup.callback(signal.signal, signal.SIGTERM, signal.SIG_DFL)
+        if threading.current_thread() is threading.main_thread():
+            for number in (
+                signal.SIGINT,
+                signal.SIGTERM,
+            ):  # Ray, or a Trainer in a job, may not give these back.
+                if (handler := signal.getsignal(number)) is not None:
+                    self._cleanup.callback(signal.signal, number, handler)
+            # Lightning calls an existing handler; with none, a Trainer inside a job would exit with 0.
+            if signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
+                signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -1,6 +1,7 @@
 """The program of a local worker. It runs as a script, so that it watches its parent before any slow import."""
 
 import ctypes
+import gc
 import os
 import pickle
 import signal
@@ -41,7 +42,11 @@ def main() -> None:
     threading.Thread(target=listen, args=(requests, inbox), daemon=True).start()
     sys.path[:] = inbox.get()
 
+    import torch._dynamo  # noqa: F401  (The first optimizer would import it, with the driver waiting.)
+
     from fnd.optim.workers.shipping import answer
+
+    gc.freeze()  # Later collections skip the libraries' objects.
 
     def reply(message: bytes | None) -> None:
         pickle.dump(message, replies)

@@ -2,8 +2,6 @@
 
 import os
 import pickle
-import signal
-import threading
 from functools import cached_property
 from importlib.util import find_spec
 from typing import Any
@@ -65,8 +63,6 @@ class RayWorkers(Workers):
         import ray
 
         if not ray.is_initialized():
-            if threading.current_thread() is threading.main_thread():  # Ray never gives this handler back.
-                self._cleanup.callback(signal.signal, signal.SIGTERM, signal.getsignal(signal.SIGTERM))
             self._cleanup.callback(ray.shutdown)
             try:
                 if self._address == "local":

@@ -1,0 +1,155 @@
+"""What the trials of a search inherit from the user's trainer, and the work that they share."""
+
+from collections.abc import Callable
+from copy import copy, deepcopy
+from dataclasses import asdict, dataclass, field
+from datetime import timedelta
+from typing import Any
+
+import torch
+from lightning.pytorch import Callback, LightningDataModule, LightningModule, Trainer, callbacks
+from lightning.pytorch.plugins.environments import LightningEnvironment
+from lightning.pytorch.utilities.seed import isolate_rng
+
+from fnd.errors import FndError
+from fnd.optim.fingerprint import fingerprint
+from fnd.optim.objective import Objective
+from fnd.optim.recipe import Recipe, seed_generators
+
+LIMITS = (
+    *("max_epochs", "min_epochs", "max_steps", "min_steps", "limit_train_batches", "limit_val_batches"),
+    *("overfit_batches", "check_val_every_n_epoch", "accumulate_grad_batches", "gradient_clip_val"),
+    *("gradient_clip_algorithm", "reload_dataloaders_every_n_epochs", "precision"),
+)
+# These change what is trained. Any other callback may write files or read the test split, so it stays out.
+KEPT_CALLBACKS = (
+    callbacks.EarlyStopping,
+    callbacks.Timer,
+    callbacks.GradientAccumulationScheduler,
+    callbacks.StochasticWeightAveraging,
+    callbacks.WeightAveraging,
+    callbacks.BaseFinetuning,
+    callbacks.ModelPruning,
+)
+
+
+class Once:
+    """The `once` of `share_work`: computes a value the first time its key is asked for, under the search's seed."""
+
+    def __init__(self, seed: int, values: dict[str, Any] | None = None) -> None:
+        self.seed = seed
+        self.values = values or {}
+
+    def __call__(self, key: str, compute: Callable[[], Any]) -> Any:
+        if key not in self.values:
+            with isolate_rng():
+                seed_generators(self.seed)
+                self.values[key] = compute()
+        return self.values[key]
+
+    def offer(self, module: LightningModule, datamodule: LightningDataModule | None) -> list[str]:
+        """Call the module's hook, if it has one, and return the keys that it asked for."""
+        keys: list[str] = []
+
+        def once(key: str, compute: Callable[[], Any]) -> Any:
+            keys.append(key)
+            return self(key, compute)
+
+        if share_work := getattr(module, "share_work", None):
+            share_work(datamodule, once)
+        return list(dict.fromkeys(keys))
+
+
+def _already_done(*_: Any, **__: Any) -> None:
+    """Stands in for a DataModule's hooks: setting up again could draw another split than the winner's."""
+
+
+@dataclass
+class Plan:
+    """All that the trials of a search have in common. It travels to each worker once."""
+
+    objective: Objective
+    seed: int
+    limits: dict[str, Any]
+    callbacks: list[Callback]
+    data: dict[str, Any]  # the arguments of `Trainer.fit` after the module
+    device: torch.device
+    matmul_precision: str = field(default_factory=torch.get_float32_matmul_precision)
+    dtype: torch.dtype = field(default_factory=torch.get_default_dtype)
+
+    @classmethod
+    def of(cls, trainer: Trainer, objective: Objective, seed: int) -> "Plan":
+        if not trainer.limit_val_batches or getattr(trainer.datamodule, "fit_on_validation", False):  # type: ignore[attr-defined]
+            raise FndError(
+                "A search judges trials on validation data, but limit_val_batches=0 or fit_on_validation "
+                "leaves none. To train the winner on train and validation together, set the search's refit."
+            )
+        limits = {name: getattr(trainer, name) for name in LIMITS}
+        seconds = trainer._val_check_time_interval
+        limits["val_check_interval"] = timedelta(seconds=seconds) if seconds else trainer.val_check_interval
+        limits["inference_mode"] = trainer.validate_loop.inference_mode
+        if torch.are_deterministic_algorithms_enabled():
+            limits["deterministic"] = (
+                "warn" if torch.is_deterministic_algorithms_warn_only_enabled() else True
+            )
+
+        kept = [copy(each) for each in trainer.callbacks if isinstance(each, KEPT_CALLBACKS)]
+        for callback in kept:  # Lightning has tied these two to the user's module.
+            vars(callback).pop("log", None)
+            vars(callback).pop("log_dict", None)
+
+        if (datamodule := trainer.datamodule) is not None:  # type: ignore[attr-defined]
+            datamodule = copy(
+                datamodule.without_test() if hasattr(datamodule, "without_test") else datamodule
+            )
+            vars(datamodule).update(dict.fromkeys(("prepare_data", "setup", "teardown"), _already_done))
+            datamodule.trainer = None
+            data = {"datamodule": datamodule}
+        else:
+            loop = trainer.fit_loop
+            sources = {
+                "train_dataloaders": loop._data_source,
+                "val_dataloaders": loop.epoch_loop.val_loop._data_source,
+            }
+            data = {name: source.instance for name, source in sources.items() if not source.is_module()}
+
+        return cls(objective, seed, limits, kept, data, trainer.strategy.root_device)
+
+    def identity(self) -> dict[str, Any]:
+        """What decides a trial's training. The hardware does not count, so a search can move."""
+        record = getattr(self.data.get("datamodule"), "record", dict)()
+        return {
+            "the data": f"sha1:{record.get('fingerprint') or fingerprint(self.data)}",
+            "trainer": self.limits,
+            "callback": {type(each).__name__: each for each in self.callbacks},
+            "seed": self.seed,
+            **asdict(self.objective),
+        }
+
+    def prepare(
+        self, recipe: Recipe, once: Once, watcher: Callback, **changes: Any
+    ) -> tuple[Trainer, LightningModule, dict[str, Any]]:
+        """A trainer, a module and data that no other trial has touched."""
+        torch.set_float32_matmul_precision(self.matmul_precision)
+        torch.set_default_dtype(self.dtype)
+        try:
+            data = deepcopy(self.data)  # A loader's generator, for one, moves on as it is used.
+        except TypeError as error:
+            raise FndError(
+                f"Each trial needs its own copy of the data, but: {error}. Open files on first use."
+            ) from error
+        trainer = Trainer(
+            **self.limits | changes,
+            accelerator=self.device.type,
+            devices=[self.device.index or 0] if self.device.type == "cuda" else 1,
+            plugins=[LightningEnvironment()],  # A trial is no SLURM or MPI job of its own.
+            callbacks=[watcher, *deepcopy(self.callbacks)],
+            logger=False,
+            enable_checkpointing=False,
+            enable_progress_bar=False,
+            enable_model_summary=False,
+            num_sanity_val_steps=0,
+        )
+        module = recipe.build(self.seed)
+        once.offer(module, data.get("datamodule"))
+        return trainer, module, data
