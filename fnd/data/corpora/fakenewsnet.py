@@ -68,10 +68,8 @@ class FakeNewsNet(Published):
         if "url" in table:
             rows["raw:url"] = as_text(table["url"])
             rows["source"] = rows["raw:url"].str.extract(_HOST)[0].str.lower()
-        if "publish_date" in table:  # seconds, or {"$date": milliseconds} in the old version
-            rows["date"] = parse_dates(
-                as_text(table["publish_date"]).str.replace(r"^\{.*: *|\}$", "", regex=True)
-            )
+        if "publish_date" in table:
+            rows["date"] = parse_dates(table["publish_date"])
         if "authors" in table:
             rows["raw:authors"] = as_text(table["authors"]).replace("[]", "")
         return rows

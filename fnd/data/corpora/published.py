@@ -79,11 +79,9 @@ class Published(Corpus):
             try:
                 pooch.retrieve(url, f"sha256:{checksum}", name, folder, progressbar=True)
             except (OSError, ValueError) as error:  # requests raises OSError, and a wrong checksum ValueError
-                cause = (
-                    type(error).__name__
-                    if isinstance(error, OSError)
-                    else "its checksum is not the pinned one"
-                )
+                response = getattr(error, "response", None)
+                cause = type(error).__name__ if response is None else f"HTTP {response.status_code}"
+                cause = cause if isinstance(error, OSError) else "its checksum is not the pinned one"
                 raise self.wrong(
                     f"Could not download {url} ({cause}). Fetch it yourself and set `path`."
                 ) from error

@@ -33,6 +33,13 @@ def choose(table: pd.DataFrame, given: Mapping[str, str | None], where: object) 
     return chosen
 
 
+def synonyms(table: pd.DataFrame, first: pd.DataFrame, chosen: Mapping[str, str]) -> dict[str, str]:
+    """New names for the columns that a later file calls otherwise, such as `headline` for `title`."""
+    own = [name for name in table if name not in first]
+    lacking = [role for role in ("title", *OPTIONAL) if role in chosen and chosen[role] not in table]
+    return {name: chosen[role] for role in lacking for name in _usual(own, role)[:1]}
+
+
 def named(table: pd.DataFrame, name: str, role: str, where: object) -> str:
     matches = [name] if name in table else [other for other in table if names.key(other) == names.key(name)]
     if not matches:
@@ -88,15 +95,17 @@ def _text(table: pd.DataFrame, free: list[str], title: str | None, where: object
         and not cells.str.match(r"[\[{]").all()
         and names.key(name) not in names.KEYS["label"]
     ]
-    if len(prose) > 1:
-        raise FndError(
-            f"{where} has several columns that may be the text: {prose}. Choose with `text_column`."
-        )
-    header = pd.Series(prose or list(table), dtype="str")
-    if not names.score(list(table), ()) and any(_words(header[n : n + 1]) >= 4 for n in range(len(header))):
+    header, sentence = pd.Series(prose or list(table), dtype="str"), 4 if len(table.columns) > 1 else 2
+    if not names.score(list(table), ()) and any(
+        _words(header[n : n + 1]) >= sentence for n in range(len(header))
+    ):
         raise FndError(
             f"{where} seems to have no header: its first row is {_listing(table)}. Add a row of column names, "
             "such as text,label, or set `text_column` if this is one."
+        )
+    if len(prose) > 1:
+        raise FndError(
+            f"{where} has several columns that may be the text: {prose}. Choose with `text_column`."
         )
     if not (prose or title or usual):
         raise NoText(
@@ -111,11 +120,7 @@ def label_column(
     """The one column with a label's name or values. Unless `sure`, a name such as `type` does where none has."""
     free = [name for name in table if name not in (taken["text"], taken.get("title"))]
     values = {name: _sample(table[name]).map(labels.spelling) for name in free}
-    found = [
-        name
-        for name in free
-        if names.key(name) in names.KEYS["label"] or values[name].isin(list(labels.WORDS)).mean() > 0.5
-    ]
+    found = [name for name in free if names.key(name) in names.KEYS["label"] or _verdicts(values[name])]
     found = [name for name in found if len(values[name])] or found
     if not found and not sure:
         found = [name for name in free if names.key(name) in _MAYBE_LABEL or "label" in names.key(name)]
@@ -124,6 +129,11 @@ def label_column(
             f"{where} has several columns that may be the label: {found}. Choose with `label_column`."
         )
     return found[0] if found else None
+
+
+def _verdicts(values: pd.Series) -> bool:
+    words = values.isin(list(labels.WORDS))
+    return words.any() and (words | values.isin(labels.TRUE | labels.FALSE)).mean() > 0.5
 
 
 def no_label(table: pd.DataFrame, where: object) -> FndError:

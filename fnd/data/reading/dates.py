@@ -8,7 +8,7 @@ import pandas as pd
 from fnd.data.reading.cells import as_text
 from fnd.errors import FndError
 
-_NUMERIC = r"^(\d{1,2})[./-] ?(\d{1,2})[./-] ?(\d{4}|\d{2})\b"
+_NUMERIC = r"^([0-9]{1,2})[./-] ?([0-9]{1,2})[./-] ?([0-9]{4}|[0-9]{2})\b"
 _SPELLED = r"(?i)^.{0,20}\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec).{0,12}\d\d|^\d{4}\D\d"
 
 
@@ -18,7 +18,10 @@ def parse_dates(cells: pd.Series, day_first: bool | None = None) -> pd.Series:
     texts = pd.Series(values, dtype="str").str.replace(
         r"^(\d{4})年(\d+)月(\d+)日 ?", r"\1-\2-\3 ", regex=True
     )
-    number = texts.str.fullmatch(r"\d{5,7}(\.\d+)?|\d{9,19}(\.\d+)?")
+    texts = texts.str.replace(
+        r"^\{.\$date.: *|\}$", "", regex=True
+    )  # a MongoDB export's {"$date": milliseconds}
+    number = texts.str.fullmatch(r"([0-9]{5,7}|[0-9]{9,19})(\.[0-9]+)?")
     dates = _from_numbers(texts[number].astype("float64")).reindex(texts.index)
     left = _year_first(texts[~number], day_first, cells.name).str.strip()
     left = left[(left.str.len() < 60) & (left.str.contains(_SPELLED) | left.str.fullmatch(r"\d{4}|\d{8}"))]

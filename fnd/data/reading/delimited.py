@@ -19,6 +19,12 @@ HEAD = 30  # rows searched for the header
 _ONE_COLUMN = "\x1f"  # a separator that no text holds, so that commas need no quotes
 
 
+class Damaged(FndError):
+    """A line that is no row. `above` holds the rows before it."""
+
+    above: pd.DataFrame
+
+
 @dataclass
 class Dialect:
     separator: str
@@ -51,11 +57,19 @@ def sniff(lines: list[str], wanted: Collection[str], separators: str = ",\t;|") 
 
 def parse(lines: list[str], dialect: Dialect, where: object) -> pd.DataFrame:
     """The rows below the header, every cell as text."""
-    records = _records(lines, dialect, where)
-    chunks = [pd.DataFrame(columns=range(len(dialect.header)), dtype="str")]
-    while chunk := list(islice(records, 20_000)):  # Arrow's strings take far less room than Python's
-        chunks.append(pd.DataFrame(chunk, dtype="str"))
-    return pd.concat(chunks, ignore_index=True).set_axis(names.distinct(dialect.header), axis=1)
+    columns, chunks, rows = names.distinct(dialect.header), [], []
+    try:
+        for row in _records(lines, dialect, where):
+            rows.append(row)
+            if len(rows) == 20_000:  # Arrow's strings take far less room than Python's
+                chunks.append(pd.DataFrame(rows, columns=columns, dtype="str"))
+                rows = []
+    except Damaged as error:
+        error.above = pd.concat(
+            [*chunks, pd.DataFrame(rows, columns=columns, dtype="str")], ignore_index=True
+        )
+        raise
+    return pd.concat([*chunks, pd.DataFrame(rows, columns=columns, dtype="str")], ignore_index=True)
 
 
 def _records(lines: list[str], dialect: Dialect, where: object) -> Iterator[list[str]]:
@@ -85,7 +99,7 @@ def _records(lines: list[str], dialect: Dialect, where: object) -> Iterator[list
         if at < len(lines):  # the quotes on this line are no CSV quoting, so they are part of its text
             row = lines[at].rstrip("\r\n").split(separator)
             if len(row) != width:
-                raise FndError(
+                raise Damaged(
                     f"Line {at + 1} of {where} has a quote that is not closed. Put the whole cell in quotes, "
                     'and write each quote inside it twice ("").'
                 )
@@ -116,7 +130,7 @@ def _fitted(row: list[str], width: int, short_before: int, where: str) -> list[s
     elif len(row) == 1 or (short_before and short_before + len(row) - 1 == width):
         cause = "a line break"
     if cause:
-        raise FndError(
+        raise Damaged(
             f"{where} has {len(row)} cells where the header has {width}: {row[0][:40]!r}... "
             f"Put a text that holds {cause} in quotes, or remove the line if it is no row."
         )

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from fnd.data.reading import columns, names
 from fnd.data.reading.cells import as_text
 from fnd.data.reading.columns import printable
 from fnd.data.reading.dates import parse_dates
+from fnd.data.reading.delimited import HEAD, Damaged
 from fnd.data.reading.formats import SUFFIXES, read_table
 from fnd.data.reading.labels import BLANK, FAKE, IGNORED, REAL, Labels
 from fnd.data.reading.layouts import PARTS, Place, place
@@ -41,11 +42,12 @@ class Reader:
         return place(list_files(source, SUFFIXES), self.labels.given)
 
     def read(self, source: Source) -> pd.DataFrame:
+        damage: list[Damaged] = []
         if isinstance(source, pd.DataFrame):
             table = source.reset_index(drop=True).set_axis(names.distinct(list(source)), axis=1)
             pieces = [(self.places(source)[0], table)]
         else:
-            pieces = list(self._load(self.places(source)))
+            pieces = list(self._load(self.places(source), damage))
         pieces, chosen = self._align(pieces)
         by_name = self._check_layout([entry for entry, _ in pieces])
 
@@ -74,6 +76,9 @@ class Reader:
         else:
             raise columns.no_label(pieces[0][1], pieces[0][0].file)
 
+        if damage:  # told last, so that nobody mends the lines of a file that is no corpus anyway
+            raise damage[0]
+
         if pieces[0][0].part:
             rows["part"] = per_file([entry.part for entry, _ in pieces])
         elif "part" in chosen:
@@ -87,7 +92,7 @@ class Reader:
         _show(rows, chosen, label, meanings, [entry.file for entry, _ in pieces])
         return rows
 
-    def _load(self, places: list[Place]) -> Iterator[Piece]:
+    def _load(self, places: list[Place], damage: list[Damaged]) -> Iterator[Piece]:
         """A table for each file, and one for each run of text files of one class and part."""
         wanted = [name for name in self.given.values() if name]
         classed = any(entry.word for entry in places if entry.document)
@@ -104,9 +109,14 @@ class Reader:
             elif document:
                 yield entries[0], read_documents([entry.file for entry in entries], self.encoding)
             else:
-                yield from (
-                    (entry, read_table(entry.file, self.encoding, wanted, self.sheet)) for entry in entries
-                )
+                for entry in entries:
+                    try:
+                        yield entry, read_table(entry.file, self.encoding, wanted, self.sheet)
+                    except Damaged as error:
+                        if len(error.above) < HEAD:
+                            raise
+                        damage.append(error)
+                        yield entry, error.above
 
     def _align(self, pieces: list[Piece]) -> tuple[list[Piece], dict[str, str]]:
         """Spell each column as the first file does, choose the columns once, and leave out what is no corpus."""
@@ -134,6 +144,8 @@ class Reader:
                         "Give the files the same column names."
                     )
                 chosen = found
+            elif kept:
+                table = table.rename(columns=columns.synonyms(table, kept[0][1], chosen))
             kept.append((entry, table))
         if not kept:
             raise lacking[0][1]
@@ -146,9 +158,13 @@ class Reader:
     def _with_labels(self, pieces: list[Piece], chosen: dict[str, str]) -> tuple[list[Piece], dict[str, str]]:
         """Add the label column to the choice. A test file without labels is left out."""
         first, table = pieces[0]
-        label = chosen.get("label") or columns.label_column(table, chosen, first.file, sure=bool(first.word))
+        label = self.given.get("label") != "" and (
+            chosen.get("label") or columns.label_column(table, chosen, first.file, sure=bool(first.word))
+        )
         if not label:
             return pieces, chosen
+        if len({entry.word for entry, _ in pieces} - {None}) < 2:  # a lone rumors.csv may hold both classes
+            pieces = [(replace(entry, word=None), table) for entry, table in pieces]
         kept = []
         for entry, table in pieces:
             if (

@@ -30,9 +30,9 @@ _UNDECIDED = {"none", "unknown", "unverified", "unlabeled", "unlabelled", "unsur
 
 
 def spelling(value: object) -> str:
-    """A label without case, spacing or a full stop; 1.0 is 1."""
+    """A label without case, spacing or a full stop; 1.0 and 01 are 1."""
     text = normalize("NFKC", plain(value)).casefold().strip().removesuffix(".")
-    return re.sub(r"(?<=\w)[\s_-]+(?=\w)", " ", re.sub(r"^(-?\d+)[.,]0+$", r"\1", text))
+    return re.sub(r"(?<=\w)[\s_-]+(?=\w)", " ", re.sub(r"^(-?)0*(\d+)([.,]0+)?$", r"\1\2", text))
 
 
 class Labels:
@@ -97,10 +97,10 @@ def _evident(words: Collection[str], column: str) -> dict[str, int]:
 
 def _unmapped(left: list[str], meanings: dict[str, int], column: str) -> str:
     shown = ", ".join(repr(word[:40]) for word in sorted(left)[:12]) + (", ..." if len(left) > 12 else "")
-    if len(left) <= 2 and set(left) <= YES | NO and not {FAKE, REAL} & set(meanings.values()):
+    if len(left) <= 2 and set(left) <= YES | NO and REAL not in meanings.values():
         return (
-            f"The labels in {column!r} are {shown}, and corpora disagree on which means fake. "
-            f"Say which with `fake_label`, such as --data.fake_label {max(left)} or the other value."
+            f"{column!r} has the labels {shown}, and corpora disagree on which means fake. "
+            "Look at a few rows, then name that value in `fake_label` (--data.fake_label)."
         )
     lacking = (
         ""

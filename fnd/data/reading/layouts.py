@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain
 from os.path import commonprefix
 
 from fnd.data.reading import labels
@@ -41,15 +42,17 @@ def _exact(name: str, words: Collection[str]) -> str | None:
 
 def _among(name: str, words: Collection[str]) -> str | None:
     """The only class word in a longer name, such as `gossipcop_real`."""
-    found = {
-        word for token in _tokens(name) if (word := token.replace("_", " ")) in words and not word.isdigit()
-    }
+    found = {word for token in _tokens(name) if (word := token.replace("_", " ")) in words}
     return found.pop() if len(found) == 1 else None
 
 
 def place(files: Sequence[File], given: Collection[str] = ()) -> list[Place]:
     """Read classes and parts from the paths. `given` are the label values that the user listed."""
-    words = {*labels.WORDS, *labels.TRUE, *labels.FALSE, *given} - {""}
+    words = {
+        word for word in (*labels.WORDS, *labels.TRUE, *labels.FALSE, *given) if word and not word.isdigit()
+    }
+    # Numbers count only as the folders of text files, and only if the user's labels are numbers.
+    numbers = {"0", "1", *given} - words if any(word.isdigit() for word in given) else set()
     paths = [(*file.path.absolute().parts[:-1], file.bare.stem) for file in files]
     shared = len(commonprefix(paths)) if len(files) > 1 else len(paths[0]) - 1  # noqa: RUF071
     places = []
@@ -60,7 +63,8 @@ def place(files: Sequence[File], given: Collection[str] = ()) -> list[Place]:
         order = [*reversed(folders), stem] if text else [stem, *reversed(folders)]
         groups = [order[:-1], order[-1:]] if text else [order]
         found = (find(name, words) for group in groups for find in (_exact, _among) for name in group)
-        word = next(filter(None, found), None)
+        numbered = (name for name in folders if text and name in numbers)
+        word = next(filter(None, chain(found, numbered)), None)
         parts = [
             PARTS[token]
             for name in order[: -1 if text else None]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from statistics import mode
 from unicodedata import normalize
 
 # Names of label columns that say what true, yes and 1 mean in them.
@@ -40,7 +41,8 @@ def keys(names: str) -> list[str]:
 
 
 KEYS = {role: keys(names) for role, names in USUAL.items()}
-_ROLES = {name: role for role, names in KEYS.items() for name in names}
+_ALSO_VALUES = keys("fake real fake_news rumor rumour hoax misinformation reliable")  # so no sign of a header
+_ROLES = {name: role for role, names in KEYS.items() for name in names if name not in _ALSO_VALUES}
 
 
 def score(row: Sequence[object], wanted: Collection[str]) -> int:
@@ -57,15 +59,18 @@ def find_header(rows: Sequence[Sequence[object]], wanted: Collection[str]) -> in
     """The index of the header among a table's first rows, which may start with a title or export details."""
     widths = [filled(row) for row in rows]
     scores = [score(row, wanted) for row in rows]
-    best = max(range(len(rows)), key=lambda index: (scores[index], widths[index], -index))
-    above = max(widths[:best], default=0)
-    # One usual word, such as "news", may be a value under a header that has none, or part of a title.
-    if scores[best] > 1 or (scores[best] and (above < widths[best] == max(widths) or max(widths) == 1)):
-        return best
-    if scores[best] and not above and widths[best] >= min(filter(None, widths[best + 1 :]), default=0):
-        return best
-    common = max(set(widths) - {0}, key=lambda width: (widths.count(width), width), default=0)
-    return next(index for index, width in enumerate(widths) if width >= common)
+    data = [width for width in widths if width]
+    common = mode(data[len(data) // 2 :] or [0])
+    first = next(index for index, width in enumerate(widths) if width >= common)
+    # Below the first full row, a usual word such as "news" is a value, unless its row has little else.
+    candidates = [
+        index
+        for index, row in enumerate(rows)
+        if scores[index]
+        and (len(row) >= common or scores[index] > 1)
+        and (widths[index] >= common - 1 if index <= first else 2 * scores[index] > widths[index])
+    ]
+    return max(candidates, key=lambda index: (scores[index], widths[index], -index), default=first)
 
 
 def distinct(names: Sequence[object]) -> list[str]:

@@ -131,7 +131,8 @@ def _parquet(frame: pd.DataFrame, path: Path) -> None:
 
     def array(column: pd.Series) -> Any:
         try:
-            return pa.array(column, from_pandas=True)
+            cells = pa.array(column, from_pandas=True)
+            return pa.array(as_text(column)) if "struct<>" in str(cells.type) else cells  # Parquet has no {}
         except (pa.ArrowException, OverflowError, UnicodeError):  # cells of mixed types, from Excel or JSON
             return pa.array(as_text(column))
 
