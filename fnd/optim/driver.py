@@ -56,8 +56,8 @@ class Driver:
                 for each in batch
             ):
                 raise FndError(
-                    f"The algorithm no longer proposes the trials stored in {self.record.folder}; its code or a "
-                    "library has changed. Restore it to resume the search, or use another folder."
+                    f"The algorithm no longer proposes the trials stored in {self.record.folder}; its code "
+                    "or a library has changed. Restore it to resume the search, or use another folder."
                 )
             self.params |= {each.number: each.params for each in batch}
             self.train([each for each in batch if each.number not in trials])

@@ -13,7 +13,7 @@ from fnd.optim.workers.shipping import is_users_code
 
 
 def fingerprint(value: Any) -> str:
-    """Tensors count by content. The user's code and fnd's count by what they do, not by comments or layout."""
+    """Tensors count by content; the user's code and fnd's by what it does, not by comments or layout."""
     packages = {"fnd", value.__module__.partition(".")[0]} if isinstance(value, type) else {"fnd"}
     return _Hasher(packages).hash(value)
 
@@ -26,7 +26,7 @@ def _names(code: CodeType) -> Iterator[str]:
 
 
 def _fixed(value: Any) -> Any:
-    """The code or constant in `value`, else None: lists, counters' dicts and other state may change freely."""
+    """The code or constant in `value`, else None: lists, dicts and other state may change freely."""
     if isinstance(value, property | cached_property):
         return value.fget if isinstance(value, property) else value.func
     if isinstance(value, tuple):

@@ -34,7 +34,7 @@ KEPT_CALLBACKS = (
 
 
 class Once:
-    """The `once` of `share_work`: computes a value the first time its key is asked for, under the search's seed."""
+    """The `once` of `share_work`: computes each key's value one time, under the search's seed."""
 
     def __init__(self, seed: int, values: dict[str, Any] | None = None) -> None:
         self.seed = seed
@@ -71,15 +71,15 @@ class Plan:
     objective: Objective
     seed: int
     limits: dict[str, Any]
-    callbacks: list[Callback]
+    callbacks: Sequence[Callback]
     data: dict[str, Any]  # the arguments of `Trainer.fit` after the module
     device: torch.device
     matmul_precision: str = field(default_factory=torch.get_float32_matmul_precision)
     dtype: torch.dtype = field(default_factory=torch.get_default_dtype)
 
     @classmethod
-    def of(cls, trainer: Trainer, objective: Objective, seed: int) -> "Plan":
-        if not trainer.limit_val_batches or getattr(trainer.datamodule, "fit_on_validation", False):  # type: ignore[attr-defined]
+    def of(cls, trainer: Any, objective: Objective, seed: int) -> "Plan":
+        if not trainer.limit_val_batches or getattr(trainer.datamodule, "fit_on_validation", False):
             raise FndError(
                 "A search judges trials on validation data, but limit_val_batches=0 or fit_on_validation "
                 "leaves none. To train the winner on train and validation together, set the search's refit."
@@ -98,7 +98,7 @@ class Plan:
             vars(callback).pop("log", None)
             vars(callback).pop("log_dict", None)
 
-        if (datamodule := trainer.datamodule) is not None:  # type: ignore[attr-defined]
+        if (datamodule := trainer.datamodule) is not None:
             datamodule = copy(
                 datamodule.without_test() if hasattr(datamodule, "without_test") else datamodule
             )
@@ -117,7 +117,7 @@ class Plan:
 
     def identity(self) -> dict[str, Any]:
         """What decides a trial's training. The hardware does not count, so a search can move."""
-        record = getattr(self.data.get("datamodule"), "record", dict)()
+        record: dict[str, Any] = getattr(self.data.get("datamodule"), "record", dict)()
         return {
             "the data": f"sha1:{record.get('fingerprint') or fingerprint(self.data)}",
             "trainer": self.limits,

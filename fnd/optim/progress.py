@@ -71,7 +71,8 @@ class Progress:
     def table(self) -> Table:
         trials = ranked(self.trials.values(), self.objective)
         states = [trial.state for trial in trials]
-        title = f"{len(trials)} of {self.budget} trials, {states.count('pruned')} pruned, {states.count('failed')} failed"
+        title = f"{len(trials)} of {self.budget} trials, "
+        title += f"{states.count('pruned')} pruned, {states.count('failed')} failed"
         if trials:
             title += f", {max(trial.elapsed for trial in trials):.0f} s"
         table = Table(title=title, title_justify="left", box=None, min_width=len(title))

@@ -38,9 +38,11 @@ class Recipe:
     configure_optimizers: Any  # the method that LightningCLI's --optimizer puts on the instance
 
     def build(self, seed: int, into: LightningModule | None = None) -> LightningModule:
-        """A new module, or `into` wiped and initialised again. Leaves the random generators as a fit needs them."""
+        """Seed the random generators, then make a new module, or wipe `into` and initialise it again."""
         module = self.kind.__new__(self.kind) if into is None else into
-        links = {name: vars(module)[name] for name in ("_trainer", "_device") if name in vars(module)}
+        links: dict[str, Any] = {
+            name: vars(module)[name] for name in ("_trainer", "_device") if name in vars(module)
+        }
         arguments, config = deepcopy((self.arguments, self.config))
         vars(module).clear()
         seed_generators(seed)
@@ -58,7 +60,7 @@ class Template:
     """The arguments that a module was built with, from which recipes for its variants are made."""
 
     def __init__(self, module: LightningModule) -> None:
-        self.kind = type(module)
+        self.kind: Any = type(module)
         saved = deepcopy(dict(module.hparams))
         self._cli = {key: saved.pop(key) for key in CLI_KEYS if key in saved}
         parameters = list(inspect.signature(self.kind.__init__).parameters.values())[1:]
@@ -68,9 +70,9 @@ class Template:
 
         if lost := [name for name in named if name not in saved and (not saved or not hasattr(module, name))]:
             raise FndError(
-                f"The search builds {self.kind.__name__} anew for each trial, but cannot tell what it was given "
-                f"for {', '.join(lost)}. Call self.save_hyperparameters() in its __init__, and keep any "
-                "ignored argument in an attribute of the same name."
+                f"The search builds {self.kind.__name__} anew for each trial, but cannot tell what it was "
+                f"given for {', '.join(lost)}. Call self.save_hyperparameters() in its __init__, and keep "
+                "any ignored argument in an attribute of the same name."
             )
         self.unsaved = {name: getattr(module, name) for name in named if name not in saved}
         self.configure_optimizers = getattr(vars(module).get("configure_optimizers"), "__func__", None)

@@ -54,7 +54,7 @@ class Record:
                 self._cleanup.enter_context(FileLock(self.folder / "search.lock", blocking=False))
             except Timeout:
                 raise FndError(
-                    f"Another process is searching in {self.folder}. Wait for it to end, or use another folder."
+                    f"Another process is searching in {self.folder}. Wait for it, or use another folder."
                 ) from None
             except OSError as error:
                 raise FndError(
@@ -122,9 +122,8 @@ class Record:
             cleanup.callback(storage.engine.dispose)
             cleanup.callback(storage.remove_session)
             if new:
-                return optuna.create_study(
-                    storage=storage, study_name=STUDY, direction=f"{self.objective.mode}imize"
-                )
+                direction: Any = f"{self.objective.mode}imize"
+                return optuna.create_study(storage=storage, study_name=STUDY, direction=direction)
             return optuna.load_study(storage=storage, study_name=STUDY)
 
     def _create(self) -> None:

@@ -168,7 +168,7 @@ class MetaheuristicSearch(Callback):
         with Record(folder, identity, self.budget, objective) as record, workers:
             stored = f", after {len(record.trials)} stored trials" if record.trials else ""
             log.info(
-                f"Searching with {type(self.algorithm).__name__} and a budget of {self.budget} in {folder}{stored}."
+                f"Searching with {type(self.algorithm).__name__}, budget {self.budget}, in {folder}{stored}."
             )
             shown = trainer.progress_bar_callback is not None
             with Progress(record.trials, self.budget, objective, shown) as progress, isolate_rng():

@@ -164,7 +164,7 @@ def test_newer_damaged_and_foreign_records_are_refused(tmp_path, undisturbed, mo
             fit(tmp_path)
         assert (tmp_path / "search.db").read_bytes() == content
     monkeypatch.setattr(record, "FORMAT", 0)
-    with pytest.raises(FndError, match="has format 1.*Upgrade"):
+    with pytest.raises(FndError, match=r"has format 1.*Upgrade"):
         fit(undisturbed.folder)
 
 

@@ -250,7 +250,7 @@ def test_ignored_arguments_are_kept_or_refused(tmp_path):
     extra = nn.Linear(1, 1)
     _, trainer = fit(tmp_path, Keeps(extra), budget=2)
     assert trainer.lightning_module.extra.weight == extra.weight
-    with pytest.raises(FndError, match="given for width.*save_hyperparameters"):
+    with pytest.raises(FndError, match=r"given for width.*save_hyperparameters"):
         fit(tmp_path / "other", Forgets())
 
 

@@ -67,7 +67,7 @@ def test_local_workers(tmp_path, monkeypatch):
             *(Job(name, chatty, (numbers,)) for name in ("a", "b")),
             Job("threads", threads),
             Job("raises", int, ("x",)),
-            Job("exits", sys.exit, (0,)),
+            Job("exits", lambda: sys.exit(0)),
             Job("unpicklable", threading.Lock),
             Job("dies", lambda: os.kill(os.getpid(), signal.SIGKILL)),
             Job("after", chatty, (numbers,)),

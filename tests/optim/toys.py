@@ -82,7 +82,7 @@ class Scripted(Net):
 
 
 class Watched(Net):
-    """Notes each training in the file that TRAININGS names, and signals the driver in the one that STOP_AT names."""
+    """Notes each training in the file TRAININGS, and signals the driver in training number STOP_AT."""
 
     def on_train_start(self):
         with Path(os.environ["TRAININGS"]).open("a+") as file:

@@ -1,4 +1,4 @@
-"""The program of a local worker. It runs as a script, so that it watches its parent before any slow import."""
+"""A local worker. It runs as a script, so that it watches its parent before any slow import."""
 
 import ctypes
 import gc

@@ -1,5 +1,6 @@
 """Jobs as Ray tasks."""
 
+import logging
 import os
 import pickle
 from functools import cached_property
@@ -44,7 +45,7 @@ def _start_private_cluster() -> None:
         # where it runs (UsageStatsHead.run). Tasks do not need it.
         mock.patch("ray._private.node.Node.start_api_server"),
     ):
-        ray.init("local", include_dashboard=False, logging_level="warning")
+        ray.init("local", include_dashboard=False, logging_level=logging.WARNING)
 
 
 class RayWorkers(Workers):
@@ -68,7 +69,7 @@ class RayWorkers(Workers):
                 if self._address == "local":
                     _start_private_cluster()
                 else:
-                    ray.init(self._address, logging_level="warning")
+                    ray.init(self._address, logging_level=logging.WARNING)
             except (ConnectionError, ValueError) as error:
                 raise FndError(f"Cannot reach Ray at {self._address!r}: {error}") from error
         self._cleanup.callback(lambda: [ray.cancel(task, force=True) for task in self._running])

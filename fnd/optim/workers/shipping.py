@@ -18,7 +18,7 @@ from fnd.optim.workers.base import Job, Result, call, failure
 
 @cache
 def is_users_code(module_name: str | None) -> bool:
-    """Whether a module is a script, a notebook or a file of the user's, as opposed to an installed package."""
+    """Whether a module is a script, a notebook or a file of the user's, and no installed package."""
     if module_name == "__main__":
         return True
     package = (module_name or "").partition(".")[0]
