@@ -1,6 +1,6 @@
 """What the trials of a search inherit from the user's trainer, and the work that they share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from copy import copy, deepcopy
 from dataclasses import asdict, dataclass, field
 from datetime import timedelta

@@ -86,7 +86,9 @@ class _Watcher(_NoCheckpoints):
         ):
             raise FndError(f"The weights became NaN in epoch {trial.epochs}.")
         trial.curve.append(score)
-        if trial.score is None or objective.cost(score) < objective.cost(trial.score):
+        # Ties are the rule on a small validation split. The lower loss settles them, as in a detector.
+        rank = objective.cost(score), metrics.get("val/loss", 0)
+        if trial.score is None or rank < (objective.cost(trial.score), trial.metrics.get("val/loss", 0)):
             trial.score, trial.best_epochs = score, trial.epochs
             trial.metrics = {name: value for name, value in metrics.items() if math.isfinite(value)}
         self.hopeless = bool(
