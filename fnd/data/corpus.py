@@ -12,7 +12,7 @@ from lightning.pytorch import LightningDataModule
 
 from fnd.data import table as tables
 from fnd.data.splits import Splitter
-from fnd.data.table import COLUMNS, PARTS, by_class
+from fnd.data.table import COLUMNS, PARTS, by_class, tally
 from fnd.errors import FndError, unknown
 
 log = logging.getLogger(__name__)
@@ -132,12 +132,11 @@ class Corpus(LightningDataModule):
         return table[~unwanted].reset_index(drop=True) if unwanted.any() else table
 
     def _require_both_classes(self, table: pd.DataFrame) -> None:
-        counts = by_class(table["label"])
-        if not all(counts.values()):
+        if table["label"].nunique() < 2:
             lost = f" Dropped: {_describe(self.dropped)}." if self.dropped else ""
             raise FndError(
-                f"{'Only one class' if len(table) else 'No usable rows'}: the data has {counts['fake']:,} fake "
-                f"and {counts['real']:,} real rows, and a detector needs both.{lost} Check the label and text "
+                f"{'Only one class' if len(table) else 'No usable rows'}: the data has "
+                f"{tally(table['label'])}, and a detector needs both.{lost} Check the label and text "
                 "columns, or add the missing class from another corpus with `Joined`."
             )
 

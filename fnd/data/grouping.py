@@ -28,7 +28,7 @@ class Links:
         known[self.text[seen]] = True
         reached = known.copy()
         reached[self.pairs[known[self.pairs[:, ::-1]]]] = True
-        # Around a text with very many near-duplicates only some pairs are listed; the group stands in for the rest.
+        # Around a text with very many near-duplicates only some pairs are listed, so its group stands in.
         crowded = np.bincount(self.pairs.ravel(), minlength=len(known)) >= CROWDED
         crowded[self.pairs[crowded[self.pairs[:, ::-1]]]] = True
         groups = _connect(self.pairs, len(known))
@@ -90,7 +90,7 @@ def _connect(pairs: np.ndarray, nodes: int) -> np.ndarray:
 
 @njit(cache=True)
 def _unite(pairs: np.ndarray, breakable: np.ndarray, sizes: np.ndarray, most: np.ndarray) -> np.ndarray:
-    """Join the pairs in order, skipping a breakable one whose group would hold more than `most` of a class."""
+    """Join the pairs in order, but no breakable one whose group would hold more than `most` of a class."""
     parent, held = np.arange(len(sizes)), sizes.copy()
     for link in range(len(pairs)):
         one, other = root(parent, pairs[link, 0]), root(parent, pairs[link, 1])

@@ -1,6 +1,6 @@
 """Hashed n-grams for comparing texts in any script.
 
-A text gives its words and word pairs or, where its script has no spaces, its runs of two and three characters.
+A text gives its words and word pairs or, if its script has no spaces, its runs of two and three characters.
 """
 
 import sys

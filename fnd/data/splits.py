@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fnd.data.table import PARTS, by_class
+from fnd.data.table import PARTS, by_class, tally
 from fnd.errors import FndError, unknown
 
 log = logging.getLogger(__name__)
@@ -45,7 +45,7 @@ class Splitter:
             raise FndError(f"`fold` is {self.fold}, but `folds` is not set. Set it to the number of folds.")
         if self.folds is not None and not (self.folds >= 2 and 0 <= self.fold < self.folds):
             raise FndError(
-                f"`folds` must be at least 2 and `fold` from 0 to folds - 1; got {self.folds} and {self.fold}."
+                f"`folds` must be 2 or more and `fold` from 0 to folds - 1; got {self.folds} and {self.fold}."
             )
         if self.folds and (self.kind == "official" or self.hold_out):
             raise FndError("An `official` split or `hold_out` fixes the test rows. Remove it, or `folds`.")
@@ -72,10 +72,12 @@ class Splitter:
         if column is None or table.empty:
             return {}
         if column not in table or table[column].isna().all():
-            fix = "give train and test files" if column == "part" else f"set `{column}_column`"
+            need, fix = f"a {column} per row", f"set `{column}_column`"
+            if column == "part":
+                need, fix = "published parts", "give train and test files"
             raise FndError(
-                f"The {self.kind} split needs {'published parts' if column == 'part' else f'a {column} per row'}, "
-                f"which this data lacks. Use `split: grouped`, or with `Files` {fix}."
+                f"The {self.kind} split needs {need}, which this data lacks. Use `split: grouped`, or with "
+                f"`Files` {fix}."
             )
         return {f"no {column}": table[column].isna()}
 
@@ -99,11 +101,10 @@ class Splitter:
 
     def _official(self, table: pd.DataFrame) -> np.ndarray:
         codes = pd.Index(PARTS).get_indexer(table["part"])
-        counts = by_class(table["label"][codes == TRAIN])
-        if not all(counts.values()):
+        if (labels := table["label"][codes == TRAIN]).nunique() < 2:
             raise FndError(
-                f"The official training part has {counts['fake']:,} fake and {counts['real']:,} real rows, and a "
-                "detector needs both. Add the training file, or use `split: grouped` to split the rows at hand."
+                f"The official training part has {tally(labels)}, and a detector needs both. Add the "
+                "training file, or use `split: grouped` to split the rows at hand."
             )
         return codes if VAL in codes else self._with_validation(table, codes)
 
@@ -116,13 +117,12 @@ class Splitter:
         # Rows of one date stay together, on the side where the middle of them falls.
         codes = np.searchsorted(ends, (table["date"].rank().to_numpy() - 0.5) / len(table))
         for code in np.flatnonzero(np.diff(ends, prepend=0) > 0):
-            counts = by_class(table["label"][codes == code])
-            if not all(counts.values()):
+            if (labels := table["label"][codes == code]).nunique() < 2:
                 spans = table.groupby("label")["date"].agg(lambda d: f"{d.min().date()} to {d.max().date()}")
                 raise FndError(
-                    f"By date, the {PARTS[code]} part gets {counts['fake']:,} fake and {counts['real']:,} real "
-                    f"rows, and it needs both. Fake rows run from {spans[1]}, real ones from {spans[0]}. "
-                    "Change `ratios` or `folds`, or use `split: grouped`."
+                    f"By date, the {PARTS[code]} part gets {tally(labels)}, and it needs both. Fake rows run "
+                    f"from {spans[1]}, real ones from {spans[0]}. Change `ratios` or `folds`, or use "
+                    "`split: grouped`."
                 )
         return codes
 
@@ -146,9 +146,9 @@ class Splitter:
             if dealt is None:
                 real, fake = (len(np.unique(groups[labels == label])) for label in (0, 1))
                 raise FndError(
-                    f"Too few {self.kind}s to make {len(shares)} parts that each have both classes: fake rows "
-                    f"come from {fake} and real rows from {real}. Use {'fewer `folds` or ' * bool(self.folds)}"
-                    "`split: grouped`."
+                    f"Too few {self.kind}s to make {len(shares)} parts that each have both classes: fake "
+                    f"rows come from {fake} and real rows from {real}. Use "
+                    f"{'fewer `folds` or ' * bool(self.folds)}`split: grouped`."
                 )
             test = dealt == self.fold
         if len(np.unique(labels[~test])) < 2:
@@ -176,16 +176,16 @@ class Splitter:
         from fnd.data.grouping import Links
 
         labels = table["label"].to_numpy()[slice(None) if among is None else among]
-        counts, wanted = by_class(labels), shares[shares > 0]
+        wanted = shares[shares > 0]
         if len(wanted) == 1:
             return np.full(len(labels), shares.argmax())
-        if min(counts.values()) < len(wanted):
+        if min(by_class(labels).values()) < len(wanted):
             raise FndError(
-                f"Too few rows: {counts['fake']:,} fake and {counts['real']:,} real ones cannot fill {len(wanted)} "
-                f"parts with both classes. Add rows{', or use fewer `folds`' * bool(self.folds)}."
+                f"Too few rows: {tally(labels)} cannot fill {len(wanted)} parts with both classes. "
+                f"Add rows{', or use fewer `folds`' * bool(self.folds)}."
             )
         links = None if self.kind == "random" else Links(table)
-        # A group stays whole if it fits the largest part. Smaller ones are cut only if no split exists otherwise.
+        # A group stays whole if it fits the largest part. Smaller ones are cut only if nothing else works.
         for limit in (max(shares.max(), 0.3), 0.15, 0):
             groups, cut = (
                 links.groups(among, limit, wanted.min() / 2) if links else (np.arange(len(labels)), 0)
@@ -195,12 +195,12 @@ class Splitter:
         else:
             raise FndError(
                 f"Too few groups: rows that share a text or a `group` stay together, and these cannot fill "
-                f"{len(wanted)} parts with both classes. Choose a finer `group_column`, or use `split: random`."
+                f"{len(wanted)} parts with both classes. Use a finer `group_column`, or `split: random`."
             )
         if cut:
             log.warning(
-                "Near-duplicates chain into a group too large to keep on one side, so %s of its weakest links "
-                "were cut. `test` also reports the score without the rows that leak.",
+                "Near-duplicates chain into a group too large to keep on one side, so %s of its weakest "
+                "links were cut. `test` also reports the score without the rows that leak.",
                 f"{cut:,}",
             )
         if (np.bincount(dealt, minlength=len(shares)) < shares * len(dealt) / 2 - 1).any():

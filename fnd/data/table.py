@@ -1,11 +1,14 @@
 """The common table: its columns, the identity of a row, and which rows are unusable."""
 
+import re
 from collections.abc import Iterable
 from hashlib import blake2b
 from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from fnd.errors import FndError
 
@@ -27,7 +30,7 @@ def documents(rows: pd.DataFrame) -> pd.Series:
 
 
 def hashes(texts: Iterable[str]) -> np.ndarray:
-    """A stable 64-bit hash of each text, blind to what saving it again changes: spacing and composed letters."""
+    """A stable hash of each text, blind to what saving it again can change: spacing and composed letters."""
     plain = (" ".join(normalize("NFC", text).split()).encode() for text in texts)
     return np.frombuffer(b"".join(blake2b(text, digest_size=8).digest() for text in plain), "<i8").copy()
 
@@ -41,8 +44,12 @@ def row_keys(rows: pd.DataFrame) -> np.ndarray:
     return hashes(content)
 
 
-def by_class(labels: pd.Series) -> dict[str, int]:
+def by_class(labels: pd.Series | np.ndarray) -> dict[str, int]:
     return {"fake": int((labels == 1).sum()), "real": int((labels == 0).sum())}
+
+
+def tally(labels: pd.Series | np.ndarray) -> str:
+    return "{fake:,} fake and {real:,} real rows".format(**by_class(labels))
 
 
 def normalise(published: pd.DataFrame) -> pd.DataFrame:
@@ -81,13 +88,15 @@ def flaws(table: pd.DataFrame) -> dict[str, pd.Series]:
     return {"empty": empty, "conflict": conflict, "repeat": ~empty & ~conflict & (copies.cumcount() > 0)}
 
 
+def matching(texts: pd.Series, pattern: str) -> np.ndarray:
+    """Mask of the texts in which an RE2 pattern occurs."""
+    return np.asarray(pc.match_substring_regex(pa.array(texts, pa.large_string()), pattern), dtype=bool)
+
+
 def containing(table: pd.DataFrame, phrases: Iterable[str]) -> pd.Series:
     """Mask of the rows that hold any of the phrases, whatever the letter case and spacing."""
-    texts = documents(table).str.lower().str.replace(r"[\s\pZ]+", " ", regex=True)
-    found = pd.Series(False, index=table.index)
-    for phrase in phrases:
-        found |= texts.str.contains(" ".join(phrase.lower().split()), regex=False)
-    return found
+    pattern = "|".join(r"[\pZ\t-\r\x1c-\x1f\x85]+".join(map(re.escape, phrase.split())) for phrase in phrases)
+    return pd.Series(matching(documents(table), f"(?i){pattern}"), index=table.index)
 
 
 def unmatched_lengths(table: pd.DataFrame, bands: int = 20) -> pd.Series:

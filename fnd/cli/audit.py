@@ -1,0 +1,65 @@
+"""`fnd audit`: tell whether a corpus can be trusted."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+import yaml
+from jsonargparse import ArgumentParser
+
+from fnd.data import Corpus
+from fnd.errors import FndError
+from fnd.evaluation.audit import audit, render
+from fnd.storage import atomic
+
+
+def main(argv: list[str]) -> None:
+    parser = ArgumentParser(
+        prog="fnd audit",
+        description="Report a corpus's balance, unusable rows, overlap between splits and shortcuts.",
+    )
+    parser.add_argument(
+        "--config", help="A YAML file whose `data` section is read, such as a run's config.yaml."
+    )
+    parser.add_subclass_arguments(Corpus, "data", required=True)
+    parser.add_argument("--output", type=Path | None, help="Also write the result to this JSON file.")
+    arguments = parser.parse_args(list(_with_configs_inline(argv)))
+    output = arguments.output and arguments.output.expanduser()
+    if output and (output.suffix.lower() != ".json" or output.is_dir()):
+        raise FndError(f"`--output` takes a JSON file, such as audit.json; got {output}.")
+    if output and output.exists() and not _is_audit(output):
+        raise FndError(f"{output} exists and is no audit. Give `--output` another name.")
+
+    result = audit(parser.instantiate(arguments).data)
+    print(render(result))
+    if output:
+        with atomic(output) as scratch:
+            scratch.write_text(json.dumps(result, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+
+
+def _is_audit(path: Path) -> bool:
+    """Whether a file may be replaced. The corpus itself can be a JSON file, one typo away."""
+    with path.open("rb") as file:
+        head = file.read(64)
+    return not head or head.split()[:2] == [b"{", b'"corpus":']
+
+
+def _with_configs_inline(argv: list[str]) -> Iterator[str]:
+    """Replace each `--config FILE` by the file's `data` section, so that later arguments override it."""
+    words = iter(argv)
+    for word in words:
+        flag, _, value = word.partition("=")
+        if flag != "--config":
+            yield word
+            continue
+        path = Path(value or next(words, "")).expanduser()
+        try:
+            config = yaml.safe_load(path.read_bytes())
+        except (OSError, yaml.YAMLError) as error:
+            raise FndError(f"Cannot read the config {path}: {error}") from error
+        if not isinstance(config, dict):
+            raise FndError(f"{path} is no config. For a table, use `--data Files --data.path {path}`.")
+        if data := config.get("data"):
+            yield "--data=" + (
+                data if isinstance(data, str) else json.dumps(data, default=str, ensure_ascii=False)
+            )
