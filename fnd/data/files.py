@@ -14,11 +14,13 @@ Label = bool | int | float | str
 
 
 class Files(Corpus):
-    """Your own tables or folders of texts. Columns are found by their usual names and values; "" turns one off.
+    """Your own tables or folders of texts.
+
+    Columns are found by their usual names and values. Set one to "" to do without it.
 
     Args:
-        path: A CSV, TSV, Excel, JSON, JSON Lines or Parquet file; a folder or zip of them, or of text files in
-            folders by class; a glob; a list of these; or, from Python, a DataFrame.
+        path: A CSV, TSV, Excel, JSON, JSON Lines or Parquet file; a folder or zip of them, or of text
+            files in folders by class; a glob; a list of these; or, from Python, a DataFrame.
         text_column: The column with the text.
         label_column: The column with the label.
         fake_label: The value or values that mean fake. Needed unless that is evident: it is not for 0 and 1.

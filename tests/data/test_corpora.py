@@ -119,6 +119,12 @@ def test_crawled_articles(tmp_path):
     assert read(PolitiFact(tmp_path), "source", "date")[0] == ["example.org", datetime(2024, 1, 31)]
 
 
+def test_another_sites_crawl_is_refused(tmp_path):
+    save(tmp_path, {f"{name}/politifact1/news content.json": {"text": name} for name in ("fake", "real")})
+    with pytest.raises(FndError, match="another corpus"):
+        GossipCop(tmp_path).read()
+
+
 def titles(site):
     row = "id,news_url,title,tweet_ids\n{},a.org/x,{},{}\n".format
     return {f"{site}_fake.csv": row(1, "lie", "1\t" * 100_000), f"{site}_real.csv": row(2, "fact", "")}
@@ -209,7 +215,8 @@ def test_dgm4_keeps_face_fakes_that_reuse_the_caption(tmp_path):
 
 
 def test_fakeddit(tmp_path):
-    table = 'Unnamed: 0\tclean_title\tid\tlinked_submission_id\ttitle\t2_way_label\n0\tlie\t1e5\t007\t"A\nB"\t0\n1\tfact\t007\t\tC\t1\n'
+    table = "Unnamed: 0\tclean_title\tid\tlinked_submission_id\ttitle\t2_way_label\n"
+    table += '0\tlie\t1e5\t007\t"A\nB"\t0\n1\tfact\t007\t\tC\t1\n'
     files = {
         f"multimodal_only_samples/multimodal_{name}.tsv": table
         for name in ("train", "validate", "test_public")

@@ -68,6 +68,7 @@ SAME = {
     "CAPITALS.TSV": table(delimiter="\t"),
     "mark.csv": table().encode("utf-8-sig"),
     "unicode text.txt": table(delimiter="\t").encode("utf-16"),
+    "own names.txt": table([["Headline", "Inhalt", "Urteil"], *ROWS], delimiter="\t"),
     "old mac.csv": table(lineterminator="\r", quoting=csv.QUOTE_ALL),
     "title [1].csv": "News\n\n" + table(),
     "details.csv": "sep=,\nSource,Our desk\nDate,2024-01-01\n" + table(),
@@ -196,7 +197,8 @@ def test_the_limit_counts_unpacked_bytes(save, monkeypatch, name):
 
 
 def test_typed_cells(save):
-    lines = '{"id": 1234567890123456789, "text": ["One.", "Two \\ud83d"], "is_fake": true}\n{"text": 7, "is_fake": 0.0}'
+    lines = '{"id": 1234567890123456789, "text": ["One.", "Two \\ud83d"], "is_fake": true}\n'
+    lines += '{"text": 7, "is_fake": 0.0}'
     assert read(save(lines, "a.jsonl"), "id", "text", "label") == [
         ["1234567890123456789", "One.\nTwo ?", 1],
         ["", "7", 0],
@@ -207,7 +209,8 @@ def test_typed_cells(save):
 
 def test_optional_columns_and_the_rest(save, tmp_path):
     path = save(
-        "Tweet,Class,Lang,Thread ID,Publisher,Topic,Image,Date,desk\nhi there,fake,en,7,bbc,sport,pics\\a.jpg,31/01/2024,x\n"
+        "Tweet,Class,Lang,Thread ID,Publisher,Topic,Image,Date,desk\n"
+        "hi there,fake,en,7,bbc,sport,pics\\a.jpg,31/01/2024,x\n"
     )
     assert Files(path).read().to_dict("records") == [
         {
@@ -382,6 +385,18 @@ def test_an_unlabelled_test_file_is_left_to_predict(save, caplog):
     assert read(folder, "part") == [["train"]] * 3
     assert "fnd predict" in caplog.text
     assert Files(folder / "train.csv").default_split() == "grouped"
+
+
+def test_a_title_that_only_one_class_has_is_not_used(save):
+    assert "title" not in Files(save({"Fake.csv": "title,text\nA,lie\n", "True.csv": "text\nfact\n"})).read()
+
+
+@pytest.mark.parametrize("separator", ["\t", ","])
+def test_quoted_lines_that_look_like_rows_stay_one_text(save, separator):
+    rows = [["label", "text"], ["fake", f"One.\n{separator}Two"], ["real", "It cost 1,000\nor 2,000"]]
+    assert read(save(table(rows, delimiter=separator))) == [[rows[1][1], 1], [rows[2][1], 0]]
+    rows = [["id", "text", "label"], ["1", rows[2][1], "real"]]
+    assert read(save(table(rows, delimiter=separator))) == [[rows[1][1], 0]]
 
 
 def test_headline_in_one_file_is_title_in_another(save):

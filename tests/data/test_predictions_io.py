@@ -35,6 +35,7 @@ def test_the_original_keeps_its_cells_and_order(tmp_path):
         ("own name.csv", 'Inhalt\n"First, with a comma"\nSecond; it is news\n'),
         ("headlines.tsv", "id\theadline\n1\tFirst, with a comma\n2\tSecond; it is news\n"),
         ("lines.txt", "First, with a comma\r\n\r\nSecond; it is news"),
+        ("excel.txt", 'text\n"First, with a comma"\nSecond; it is news\n'),
         ("strings.json", '["First, with a comma", "Second; it is news"]'),
     ],
 )
@@ -47,6 +48,12 @@ def test_a_first_text_is_never_taken_for_a_header(tmp_path):
     (tmp_path / "a.csv").write_text("Aliens land\nThe mayor opened a new bridge\n")
     with pytest.raises(FndError, match="no header"):
         read_texts(tmp_path / "a.csv")
+
+
+def test_quotes_that_join_the_lines_of_one_column_are_reported(tmp_path, caplog):
+    (tmp_path / "a.tsv").write_text('text\n"One\ntwo"\n')
+    assert read_texts(tmp_path / "a.tsv")[1]["text"].tolist() == ["One\ntwo"]
+    assert "first at line 2" in caplog.text
 
 
 def test_a_folder_of_texts(tmp_path):

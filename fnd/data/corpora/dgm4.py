@@ -16,8 +16,9 @@ class DGM4(Published):
     """News photographs with captions, pristine or with the face, the text or both manipulated."""
 
     layout = (
-        "the folder DGM4 with metadata/{train,val,test}.json and, for image models, origin/ and manipulation/, from "
-        "https://huggingface.co/datasets/rshaojimmy/DGM4; or FKA-Owl's metadata_split/<source>/{train,val,test}.json."
+        "the folder DGM4 with metadata/{train,val,test}.json and, for image models, origin/ and "
+        "manipulation/, from https://huggingface.co/datasets/rshaojimmy/DGM4; or FKA-Owl's "
+        "metadata_split/<source>/{train,val,test}.json."
     )
 
     def read(self) -> pd.DataFrame:
@@ -26,7 +27,7 @@ class DGM4(Published):
         if not paths:
             raise self.wrong(f"{root} has no train.json, val.json or test.json.")
         rows = pd.concat([self._rows(path) for path in paths], ignore_index=True)
-        # No field names the publisher. The path of the pristine image does, and its manipulations share its id.
+        # Only the path of the pristine image names the publisher, and its manipulations share its id.
         rows["source"] = rows.pop("publisher").groupby(rows["group"]).transform("first")
         return rows if rows["part"].isin(PARTS).all() else rows.drop(columns="part")
 

@@ -18,8 +18,9 @@ class Fakeddit(Published):
     """Reddit titles with images, labelled by subreddit. `path` is the corpus's folder, or one table."""
 
     layout = (
-        "a folder with multimodal_only_samples/multimodal_{train,validate,test_public}.tsv and, for image models, "
-        "images/<id>.jpg or public_image_set/<id>.jpg. https://github.com/entitize/Fakeddit links to both."
+        "a folder with multimodal_only_samples/multimodal_{train,validate,test_public}.tsv and, for image "
+        "models, images/<id>.jpg or public_image_set/<id>.jpg. https://github.com/entitize/Fakeddit links "
+        "to both."
     )
 
     def read(self) -> pd.DataFrame:

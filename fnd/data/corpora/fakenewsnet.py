@@ -1,5 +1,6 @@
 """FakeNewsNet (Shu, Mahudeswaran, Wang, Lee and Liu, 2018): PolitiFact, GossipCop and BuzzFeed."""
 
+import logging
 from pathlib import Path
 
 import pandas as pd
@@ -10,6 +11,8 @@ from fnd.data.reading.dates import parse_dates
 from fnd.data.reading.formats import json_values
 from fnd.data.reading.sources import File
 from fnd.errors import FndError
+
+log = logging.getLogger(__name__)
 
 _HOME = "https://github.com/KaiDMML/FakeNewsNet"
 _LISTS = (
@@ -41,6 +44,9 @@ class FakeNewsNet(Published):
             if any(pages.values()):
                 if missing := [label for label in pages if not pages[label]]:
                     raise self.wrong(f"{folder} has no {missing[0]} articles.")
+                others = tuple({"politifact", "gossipcop", "buzzfeed"} - {self.site.lower()})
+                if (first := _id(pages["fake"][0])).lower().startswith(others):
+                    raise self.wrong(f"{folder} holds another corpus: its first article is {first!r}.")
                 return self._join({label: _articles(pages[label]) for label in pages}, folder)
         for pattern in self.tables:
             wanted = (pattern.format(site=self.site, label=label) for label in _CLASSES)
@@ -58,12 +64,16 @@ class FakeNewsNet(Published):
         rows = table[["label"]].assign(text=as_prose(table["text" if "text" in table else "title"], where))
         if "text" in table:
             rows["title"] = as_prose(table["title"], where)
+        else:
+            log.info(
+                "%s: these lists hold titles only. The articles come from the authors' crawler.", self.site
+            )
         if "id" in table:
             rows["id"] = as_text(table["id"])
             if rows["id"][rows["label"] == 1].str.contains(r"(?:^|_)Real_\d").any():
                 raise FndError(
-                    f"The fake articles in {where} have ids such as Real_1: this copy of the corpus, which is "
-                    f"widespread, holds the real articles twice. Get the old-version branch of {_HOME}."
+                    f"The fake articles in {where} have ids such as Real_1: this copy of the corpus, which "
+                    f"is widespread, holds the real articles twice. Get the old-version branch of {_HOME}."
                 )
         if "url" in table:
             rows["raw:url"] = as_text(table["url"])
@@ -82,14 +92,17 @@ def _pages(folder: Path, label: str) -> list[Path]:
     )
 
 
+def _id(page: Path) -> str:
+    return page.parent.name if page.stem == "news content" else page.stem
+
+
 def _articles(pages: list[Path]) -> pd.DataFrame:
     records = []
     for page in pages:
         article, *_ = json_values(File(page)) or [{}]  # the crawler leaves an empty file when it is stopped
         if not isinstance(article, dict):
             raise FndError(f"{page} holds no article. Delete it, or crawl it again.")
-        name = page.parent.name if page.stem == "news content" else page.stem
-        records.append({"id": name} | {field: article.get(field) for field in _FIELDS})
+        records.append({"id": _id(page)} | {field: article.get(field) for field in _FIELDS})
     return pd.DataFrame(records, dtype=object)
 
 

@@ -11,7 +11,7 @@ _SITE = "https://onlineacademiccommunity.uvic.ca/isot"
 
 
 class ISOT(Published):
-    """Reuters articles against those of unreliable sites. `subject` gives the label away, so no model sees it."""
+    """Reuters articles against those of unreliable sites. No model sees `subject`, which is the label."""
 
     layout = (
         "a folder or zip with Fake.csv and True.csv (title, text, subject, date), from "

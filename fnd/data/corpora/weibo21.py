@@ -27,8 +27,8 @@ class Weibo21(Published):
     """Chinese microblog posts in nine domains. Posts with no domain are left out, as its authors do."""
 
     layout = (
-        f"a folder with train.pkl, val.pkl and test.pkl from https://github.com/{_REPOSITORY} (data/), or with "
-        "fake_release_all.json and real_release_all.json, which its authors give out on application."
+        f"a folder with train.pkl, val.pkl and test.pkl from https://github.com/{_REPOSITORY} (data/), "
+        "or with fake_release_all.json and real_release_all.json, which are given out on application."
     )
     downloads = {
         f"https://raw.githubusercontent.com/{_REPOSITORY}/a4da063132ef/data/{name}": checksum

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_integer_dtype, is_string_dtype
+from pandas.api.types import is_string_dtype
 
 from fnd.errors import FndError
 
@@ -14,13 +14,15 @@ MAX_CHARACTERS = 1_000_000
 
 def plain(cell: Any) -> str:
     """A cell as it would be typed: 1.0 is "1", and a missing one is ""."""
-    if isinstance(cell, np.ndarray | np.generic) and not isinstance(cell, np.datetime64):
-        cell = cell.tolist()
-    if isinstance(cell, list | tuple | dict):
-        cell = json.dumps(cell, ensure_ascii=False, default=str)
     if isinstance(cell, str):
         # A post cut short inside an emoji leaves half a surrogate pair in JSON, which Arrow cannot hold.
         return cell if cell.isascii() else cell.encode(errors="replace").decode()
+    if isinstance(cell, int):
+        return str(cell)
+    if isinstance(cell, np.ndarray | np.number | np.bool_):
+        cell = cell.tolist()
+    if isinstance(cell, list | tuple | dict):
+        return plain(json.dumps(cell, ensure_ascii=False, default=str))
     if isinstance(cell, bytes):
         return cell.decode(errors="replace")
     if isinstance(cell, float) and cell.is_integer():
@@ -29,7 +31,7 @@ def plain(cell: Any) -> str:
 
 
 def as_text(column: pd.Series) -> pd.Series:
-    if column.dtype != object and (is_string_dtype(column.dtype) or is_integer_dtype(column.dtype)):
+    if column.dtype != object and (is_string_dtype(column.dtype) or column.dtype.kind in "iubM"):
         return column.astype("str").fillna("")
     return pd.Series([plain(cell) for cell in column.tolist()], index=column.index, dtype="str")
 
@@ -37,9 +39,11 @@ def as_text(column: pd.Series) -> pd.Series:
 def as_prose(column: pd.Series, where: object) -> pd.Series:
     """A title or text column, within the length limit. A list of paragraphs is one text."""
     if column.dtype == object:
-        column = column.map(
-            lambda cell: "\n".join(map(plain, cell)) if isinstance(cell, list | np.ndarray) else cell
-        )
+        lists = (list, np.ndarray)
+        joined = [
+            "\n".join(map(plain, cell)) if isinstance(cell, lists) else cell for cell in column.tolist()
+        ]
+        column = pd.Series(joined, column.index, object, column.name)
     texts = as_text(column)
     lengths = texts.str.len().to_numpy()
     if len(texts) and lengths.max() > MAX_CHARACTERS:

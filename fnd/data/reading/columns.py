@@ -1,12 +1,12 @@
 """Which column is the text, the title, the label and so on: by the user's word, the name, or the values."""
 
 from collections.abc import Collection, Mapping
-from pathlib import Path
 
 import pandas as pd
 
 from fnd.data.reading import labels, names
 from fnd.data.reading.cells import as_prose, as_text
+from fnd.data.reading.sources import File
 from fnd.errors import FndError, unknown
 from fnd.text import HAN
 
@@ -72,7 +72,7 @@ def _words(cells: pd.Series) -> float:
     if cells.empty:
         return 0
     han = cells.str.len() - cells.str.replace(HAN, "", regex=True).str.len()
-    return float((cells.str.count(r"\pL\pM*[,.]?\s") + han / 2).mean()) + 1
+    return float((cells.str.count(r"\pL\pM*\pP*\s") + han / 2).mean()) + 1
 
 
 def _text(table: pd.DataFrame, free: list[str], title: str | None, where: object) -> str | None:
@@ -100,8 +100,8 @@ def _text(table: pd.DataFrame, free: list[str], title: str | None, where: object
         _words(header[n : n + 1]) >= sentence for n in range(len(header))
     ):
         raise FndError(
-            f"{where} seems to have no header: its first row is {_listing(table)}. Add a row of column names, "
-            "such as text,label, or set `text_column` if this is one."
+            f"{where} seems to have no header: its first row is {_listing(table)}. Add a row of column "
+            "names, such as text,label, or set `text_column` if this is one."
         )
     if len(prose) > 1:
         raise FndError(
@@ -117,7 +117,7 @@ def _text(table: pd.DataFrame, free: list[str], title: str | None, where: object
 def label_column(
     table: pd.DataFrame, taken: Mapping[str, str], where: object, sure: bool = False
 ) -> str | None:
-    """The one column with a label's name or values. Unless `sure`, a name such as `type` does where none has."""
+    """The one column with a label's name or values. Unless `sure`, one such as `type` does at need."""
     free = [name for name in table if name not in (taken["text"], taken.get("title"))]
     values = {name: _sample(table[name]).map(labels.spelling) for name in free}
     found = [name for name in free if names.key(name) in names.KEYS["label"] or _verdicts(values[name])]
@@ -143,21 +143,21 @@ def no_label(table: pd.DataFrame, where: object) -> FndError:
     )
 
 
-def common(table: pd.DataFrame, chosen: Mapping[str, str], folder: Path, where: object) -> pd.DataFrame:
-    """The chosen columns as text under their common names. Images are looked for from `folder`."""
+def common(table: pd.DataFrame, chosen: Mapping[str, str], file: File) -> pd.DataFrame:
+    """The chosen columns as text under their common names. Images are looked for from the file's folder."""
     rows = pd.DataFrame(index=table.index)
     for role in ("title", "text", *OPTIONAL):
         if (name := chosen.get(role)) in table:
-            rows[role] = as_prose(table[name], where) if role in ("title", "text") else as_text(table[name])
+            rows[role] = as_prose(table[name], file) if role in ("title", "text") else as_text(table[name])
     if "image" in rows:
         images = rows["image"].str.strip().str.replace("\\", "/")
         whole = (images == "") | images.str.match(r"/|[A-Za-z]+:")
-        rows["image"] = images.where(whole, f"{folder.absolute()}/" + images)
+        rows["image"] = images.where(whole, f"{file.path.parent.absolute()}/" + images)
     return rows
 
 
 def raw(table: pd.DataFrame, without: Collection[str] = ()) -> pd.DataFrame:
-    """The other columns under `raw:` names, for the audit. Long ones, such as lists of tweets, are left out."""
+    """The other columns under `raw:` names, for the audit. Long ones, such as tweet lists, are left out."""
     kept = [name for name in table if name not in without and names.key(name)]
     short = [name for name in kept if not _sample(table[name]).str.len().mean() > 300]
     return pd.DataFrame({f"raw:{name}": as_text(table[name]) for name in short}, index=table.index)

@@ -13,7 +13,7 @@ _SPELLED = r"(?i)^.{0,20}\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec).{
 
 
 def parse_dates(cells: pd.Series, day_first: bool | None = None) -> pd.Series:
-    """A date for each cell, or NaT. Whether 01/02/2024 has the day first must show in the column, or be given."""
+    """A date or NaT for each cell. The order of day and month must show in the column, or be given."""
     codes, values = as_text(cells).str.strip().factorize()
     texts = pd.Series(values, dtype="str").str.replace(
         r"^(\d{4})年(\d+)月(\d+)日 ?", r"\1-\2-\3 ", regex=True

@@ -16,7 +16,7 @@ from fnd.errors import FndError
 log = logging.getLogger(__name__)
 
 HEAD = 30  # rows searched for the header
-_ONE_COLUMN = "\x1f"  # a separator that no text holds, so that commas need no quotes
+ONE_COLUMN = "\x1f"  # a separator that no text holds, so that commas need no quotes
 
 
 class Damaged(FndError):
@@ -31,11 +31,12 @@ class Dialect:
     header: list[str]
     start: int  # the line after the header
     score: int
+    regular: bool  # several columns, in nearly all rows
     padded: bool  # a space follows each separator
 
 
 def sniff(lines: list[str], wanted: Collection[str], separators: str = ",\t;|") -> Dialect:
-    """Find the separator and the header together: the right separator is the one that shows the usual names."""
+    """Find separator and header together: the right separator is the one that shows the usual names."""
     csv.field_size_limit(2**31 - 1)
     options = []
     for separator in separators:
@@ -43,15 +44,16 @@ def sniff(lines: list[str], wanted: Collection[str], separators: str = ",\t;|") 
         rows, ends = zip(*((row, reader.line_num) for row in islice(reader, HEAD)), strict=True)
         index = names.find_header(rows, wanted)
         header, below = list(rows[index]), [row for row in rows[index:] if row]
-        regular = sum(len(row) == len(header) for row in below) / max(len(below), 1)
+        regular = len(header) > 1 and sum(len(row) == len(header) for row in below) > 0.8 * len(below)
         dialect = Dialect(
-            separator if len(header) > 1 else _ONE_COLUMN,
+            separator if len(header) > 1 else ONE_COLUMN,
             header,
             ends[index],
             names.score(header, wanted),
+            regular,
             f"{separator} " in lines[ends[index] - 1],
         )
-        options.append(((dialect.score, len(header) > 1 and regular > 0.8, -index, len(header)), dialect))
+        options.append(((dialect.score, regular, -index, len(header)), dialect))
     return max(options, key=lambda option: option[0])[1]
 
 
@@ -74,7 +76,7 @@ def parse(lines: list[str], dialect: Dialect, where: object) -> pd.DataFrame:
 
 def _records(lines: list[str], dialect: Dialect, where: object) -> Iterator[list[str]]:
     separator, width = dialect.separator, len(dialect.header)
-    literal, short = [], 0
+    literal, joined, short = [], [], 0
     at = dialect.start
     while at < len(lines):
         start = at
@@ -87,8 +89,10 @@ def _records(lines: list[str], dialect: Dialect, where: object) -> Iterator[list
         with suppress(csv.Error):
             for row in reader:
                 end = start + reader.line_num
-                if end - at > 1 and _swallows_rows(lines[at:end], separator, width):
-                    break
+                if end - at > 1:
+                    if _swallows_rows(lines, at, end, separator, width):
+                        break
+                    joined.append(at + 1)
                 if any(map(str.strip, row)):
                     if len(row) != width:
                         yield _fitted(row, width, short, f"Line {at + 1} of {where}")
@@ -106,20 +110,26 @@ def _records(lines: list[str], dialect: Dialect, where: object) -> Iterator[list
             yield row
             at += 1
             literal.append(at)
+    if joined and width == 1:  # with one column, nothing tells a quoted line break from stray quotes
+        log.warning(
+            "%s: quotes join lines into one text %d times, first at line %d.", where, len(joined), joined[0]
+        )
     if literal:
         log.warning(
             "%s: stray quotes on %d lines, first %d, are read as text.", where, len(literal), literal[0]
         )
 
 
-def _swallows_rows(lines: list[str], separator: str, width: int) -> bool:
-    """Whether one quoted cell over these lines is rather two stray quotes in rows of their own."""
-    whole = [line.count(separator) == width - 1 for line in lines if line.strip()]
+def _swallows_rows(lines: list[str], start: int, end: int, separator: str, width: int) -> bool:
+    """Whether one quoted cell over these lines is rather two stray quotes, each in a whole row."""
+    first, last = (lines[index].rstrip("\r\n").split(separator) for index in (start, end - 1))
+    if not (len(first) == len(last) == width > 1 and last[0].strip()):
+        return False
     if separator == "\t":
-        return whole[0] and whole[-1]
-    # Prose has commas, so it takes more to doubt the quotes: each line also ends in a cell that is no prose.
-    tails = (line.rpartition(separator)[2].rstrip() for line in lines[:-1])
-    return width > 2 and all(whole) and all(" " not in tail and tail.isascii() and tail for tail in tails)
+        return True
+    # Prose has commas, so it takes more to doubt the quotes: the line ends in a label, as others do.
+    near = lines[max(start - HEAD, 0) : start] + lines[start + 1 : end + HEAD]
+    return first[-1].isalpha() and any(line.rstrip("\r\n").endswith(separator + first[-1]) for line in near)
 
 
 def _fitted(row: list[str], width: int, short_before: int, where: str) -> list[str]:

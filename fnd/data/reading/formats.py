@@ -25,16 +25,16 @@ _SPACE = re.compile(r"\s*")
 
 
 def read_table(
-    file: File, encoding: str | None = None, wanted: Collection[str] = (), sheet: str | None = None
+    file: File, encoding: str | None = None, wanted: Collection[str | None] = (), sheet: str | None = None
 ) -> pd.DataFrame:
-    """Read a file by its suffix. `wanted` are column names that the user gave, which help to find the header."""
-    wanted = {names.key(name) for name in wanted}
+    """Read a file by its suffix. The column names in `wanted` help to find the header."""
+    keys = {names.key(name) for name in wanted if name}
     if file.suffix in DELIMITED:
-        table = _delimited(file, encoding, wanted)
+        table = _delimited(file, encoding, keys)
     elif file.suffix in JSON:
         table = _json(file, encoding)
     elif file.suffix in EXCEL:
-        table = _excel(file, wanted, sheet)
+        table = _excel(file, keys, sheet)
     elif file.suffix == ".parquet":
         table = _parquet(file)
     else:
@@ -55,9 +55,11 @@ def _delimited(file: File, encoding: str | None, wanted: Collection[str]) -> pd.
         raise _empty(file)
     dialect = delimited.sniff(lines, wanted, ",\t;|" if file.suffix == ".csv" else "\t,;|")
     # Excel's "Unicode text" is a table named .txt; any other .txt has a text on each line.
-    if file.suffix == ".txt" and (
-        len(dialect.header) < 2 or dialect.score < (1 if dialect.separator == "\t" else 2)
-    ):
+    if dialect.separator == delimited.ONE_COLUMN:
+        table = dialect.start == 1 and dialect.score > 0
+    else:
+        table = dialect.score > 1 or (dialect.separator == "\t" and dialect.regular)
+    if file.suffix == ".txt" and not table:
         return pd.DataFrame({"text": list(filter(None, map(str.strip, lines)))}, dtype="str")
     return delimited.parse(lines, dialect, file)
 

@@ -53,7 +53,7 @@ class Labels:
                         )
 
     def read(self, cells: pd.Series, column: str, rating: bool = False) -> tuple[pd.Series, dict[str, int]]:
-        """FAKE, REAL, IGNORED or BLANK for each cell, and each value's meaning. In a `rating`, true is real."""
+        """FAKE, REAL, IGNORED or BLANK for each cell, and for each value. In a `rating`, true is real."""
         codes, values = as_text(cells).factorize()
         words = [spelling(value) for value in values]
         meanings = self._meanings(list(dict.fromkeys(words)), column, rating)

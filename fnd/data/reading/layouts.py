@@ -76,7 +76,7 @@ def place(files: Sequence[File], given: Collection[str] = ()) -> list[Place]:
             parts = [PARTS[token] for token in _tokens(stem) if token in PARTS]
         places.append(Place(file, word, parts[0] if parts else None, text and not file.named and not lines))
 
-    # `fake_news.csv` is the name of a topic. A class needs another beside it, or a name that is only the class.
+    # `fake_news.csv` is the name of a topic. A class needs another beside it, or a name to itself.
     if len({place.word for place in places} - {None}) < 2:
         parent = labels.spelling(paths[0][shared - 1])
         for entry, path in zip(places, paths, strict=True):

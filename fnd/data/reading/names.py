@@ -12,16 +12,16 @@ IS_REAL = "is_real real is_true is_reliable reliable is_legit is_genuine"
 RATING = "rating verdict veracity truth truthfulness our_rating fact_check"
 
 USUAL = {
-    "text": "text body content article article_text article_content full_text body_text news_text news_content "
-    "news statement claim tweet tweet_text post post_text message caption sentence texto texte contenido "
-    "文本 内容 正文",
-    "title": "title headline headlines heading news_title article_title clean_title titulo título titular titre "
-    "titel 标题",
-    "label": f"label labels class target ground_truth gold_label fake_or_real real_or_fake etiqueta 标签 {IS_FAKE} "
-    f"{IS_REAL} {RATING}",
+    "text": "text body content article article_text article_content full_text body_text news_text "
+    "news_content news statement claim tweet tweet_text post post_text message caption sentence texto texte "
+    "contenido 文本 内容 正文",
+    "title": "title headline headlines heading news_title article_title clean_title titulo título titular "
+    "titre titel 标题",
+    "label": "label labels class target ground_truth gold_label fake_or_real real_or_fake etiqueta 标签 "
+    f"{IS_FAKE} {IS_REAL} {RATING}",
     "id": "id uuid post_id tweet_id article_id news_id",
-    "date": "date published publish_date published_date publication_date date_published published_at created_at "
-    "created_utc timestamp datetime fecha 日期",
+    "date": "date published publish_date published_date publication_date date_published published_at "
+    "created_at created_utc timestamp datetime fecha 日期",
     "source": "source publisher outlet site website fuente 来源",
     "domain": "domain topic topics category",
     "language": "language lang",

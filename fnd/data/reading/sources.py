@@ -89,7 +89,7 @@ class File:
 
 
 def list_files(paths: str | Path | Sequence[str | Path], suffixes: Sequence[str]) -> list[File]:
-    """The files that one or more files, folders, zips or globs stand for. Folders give those with the suffixes."""
+    """The files that paths, folders, zips or globs stand for. A folder gives those with the suffixes."""
     files: dict[Path, File] = {}
     for given in [paths] if isinstance(paths, str | Path) else paths:
         path = Path(given).expanduser()

@@ -8,7 +8,7 @@ import pandas as pd
 from fnd.data.reading import columns
 from fnd.data.reading.dates import parse_dates
 from fnd.data.reading.formats import SUFFIXES, read_table
-from fnd.data.reading.labelled import read_documents
+from fnd.data.reading.pieces import read_documents
 from fnd.data.reading.sources import list_files
 from fnd.errors import FndError
 
@@ -29,19 +29,15 @@ def read_texts(
     files = list_files(path, SUFFIXES)
     given = {"text": text_column, "title": title_column}
     if all(file.suffix == ".txt" and not file.named for file in files):
-        original = read_documents(files, encoding).assign(
-            id=[columns.printable(file, 4096) for file in files]
-        )
-        pieces = [(files[0], original)]
+        pieces = [(files[0], read_documents(files, encoding))]
     else:
-        wanted = [name for name in given.values() if name]
         tables = [file for file in files if file.named or file.suffix != ".txt"]
-        pieces = [(file, read_table(file, encoding, wanted, sheet)) for file in tables]
+        pieces = [(file, read_table(file, encoding, given.values(), sheet)) for file in tables]
 
     parts = []
     for file, table in pieces:
         chosen = columns.choose(table, given, file)
-        parts.append(columns.common(table, chosen, file.path.parent, file))
+        parts.append(columns.common(table, chosen, file))
         roles = (f"{role} = {columns.printable(chosen[role])!r}" for role in given if role in chosen)
         log.info("Read %s: %s rows, %s.", columns.printable(file, 300), f"{len(table):,}", ", ".join(roles))
     rows = pd.concat(parts, ignore_index=True)

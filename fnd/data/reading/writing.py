@@ -46,7 +46,7 @@ def write_table(frame: pd.DataFrame, path: str | Path | None = None) -> None:
 
 
 def _write_rows(frame: pd.DataFrame, stream: TextIO, separator: str) -> None:
-    """A cell that starts like a formula gets an apostrophe in front, as OWASP advises against CSV injection."""
+    """A cell that starts like a formula gets an apostrophe in front, against CSV injection."""
     columns, marked, returns = [], 0, False
     for name, column in frame.items():
         cells = column.astype("str").fillna("") if column.dtype.kind == "f" else as_text(column)
@@ -96,7 +96,7 @@ def _json_lines(frame: pd.DataFrame) -> list[str]:
 def _json(frame: pd.DataFrame, path: Path) -> None:
     lines = _json_lines(frame)
     text = "[\n" + ",\n".join(lines) + "\n]\n" if path.suffix.lower() == ".json" else "\n".join([*lines, ""])
-    path.write_text(text, encoding="utf-8", errors="backslashreplace")  # half an emoji is escaped, as it came
+    path.write_text(text, encoding="utf-8", errors="backslashreplace")
 
 
 def _excel(frame: pd.DataFrame, path: Path) -> None:
