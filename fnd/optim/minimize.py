@@ -48,9 +48,10 @@ def minimize(
     """
     named = isinstance(space, Space | Mapping)
     if not isinstance(space, Space | Mapping):
-        space = {
-            f"x{index}": {"uniform": ends} for index, ends in enumerate(np.array(space, object).tolist())
-        }
+        bounds = np.array(space, dtype=object)
+        if bounds.shape[1:] != (2,):
+            raise FndError(f"Give a (low, high) pair for each coordinate, as in [(-5, 5)], not {space!r}.")
+        space = {f"x{index}": {"uniform": ends} for index, ends in enumerate(bounds.tolist())}
     rounds = Rounds(algorithm, space, budget, seed)
     trials: list[tuple[dict[str, Any], float]] = []
     first_error: Exception | None = None

@@ -119,7 +119,8 @@ class Algorithm(ABC):
         """The papers' t and T for each generation, without end.
 
         The clock runs on trials spent, from t = 1 to t = T at the end of the budget. So schedules in t / T
-        finish with the budget, however many proposals are repeats that cost nothing.
+        finish with the budget, however many proposals are repeats that cost nothing. The share of the
+        generations' budget that is spent is (t - 1) / (T - 1).
         """
         start, per_generation = self.spent, self.moves * self.size
         while True:

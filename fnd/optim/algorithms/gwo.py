@@ -19,7 +19,7 @@ class GWO(Algorithm):
         leaders = Swarm(x[:3], cost[:3])
         leaders.merge(x[3:], cost[3:])
         for t, T in self.generations():
-            a, lead = 2 - 2 * (t - 1) / T, leaders.x[:, None]
+            a, lead = 2 - 2 * (t - 1) / (T - 1), leaders.x[:, None]
             R1, R2 = self.rng.random((2, 3, *x.shape))
             x = clip((lead - a * (2 * R1 - 1) * np.abs(2 * R2 * lead - x)).mean(axis=0))
             leaders.merge(x, (yield x))

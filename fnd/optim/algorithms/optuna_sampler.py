@@ -54,9 +54,10 @@ class OptunaSampler(Algorithm):
             trials = [study.ask(axes) for _ in range(self.size)]
             values = np.array([[params[name] for name in axes] for params in (t.params for t in trials)])
             costs = yield 2 * np.where(np.isinf(levels), values, (values + 0.5) / levels) - 1
-            # Samplers ignore failed trials and would go back there, so a failure counts as the worst cost.
+            # Samplers ignore failed trials and would go back there, so a failure ranks just below the worst.
             worst = costs[np.isfinite(costs)].max(initial=worst)
-            for trial, cost in zip(trials, np.minimum(costs, worst), strict=True):
+            failure = math.nextafter(worst, math.inf) if math.isfinite(worst) else math.inf
+            for trial, cost in zip(trials, np.minimum(costs, failure), strict=True):
                 if math.isfinite(cost):
                     study.tell(trial, float(cost))
                 else:

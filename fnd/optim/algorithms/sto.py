@@ -1,4 +1,4 @@
-"""Sea turtle foraging. The original was not available: these are the fake-news paper's equations, repaired."""
+"""Sea turtle foraging: the fake-news paper's equations, repaired. The original text was not available."""
 
 import numpy as np
 

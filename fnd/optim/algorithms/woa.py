@@ -17,7 +17,7 @@ class WOA(Algorithm):
         x = self.uniform(n)
         yield x
         for t, T in self.generations():
-            elapsed = (t - 1) / T
+            elapsed = (t - 1) / (T - 1)
             A, C = (2 - 2 * elapsed) * (2 * self.scalars(n) - 1), 2 * self.scalars(n)
             strangers = np.take_along_axis(x, self.rng.integers(n, size=x.shape), axis=0)
             target = np.where(np.abs(A) < 1, self.best, strangers)
