@@ -12,12 +12,12 @@ from numba import njit
 from fnd.data.ngrams import mask_for, ngrams, slot_of
 from fnd.errors import FndError
 
-MAX_NGRAMS = 1_500_000_000  # about three million articles; offsets into the index have 32 bits
+MAX_NGRAMS = 1_000_000_000  # about two million articles; offsets into the index have 32 bits
 THRESHOLD = 0.48  # just under 0.5, so that hash collisions and details of tokenising lose no pair above it
 OVERLAP = 0.8  # texts that share so many n-grams pass as well: TF-IDF discounts a story that fills the corpus
 RARE = 100  # an n-gram in at most so many texts proposes them all
-COMMON = 500  # the candidates that a text's common n-grams may propose between them, shared out by weight
-LIKELY = 0.05  # the part of the cosine that a candidate must show to be compared
+COMMON = 300  # the candidates that a text's common n-grams may propose between them, shared out by weight
+LIKELY = 0.1  # the part of the cosine that a candidate must show to be compared
 MISSES = 8  # failed comparisons after which a text's less likely candidates are left
 CROWDED = 16  # past so many pairs, a text keeps only those that join it to another group
 DAMPED = np.log(np.arange(256).clip(1)).astype(np.float32) + 1  # the weight of each count
@@ -32,10 +32,11 @@ def similar_pairs(texts: pd.Series) -> tuple[np.ndarray, np.ndarray]:
             f"{MAX_NGRAMS:,}. Use a sample of it, or `split: random`."
         )
     buckets = 1 << int(np.clip(np.log2(len(ids) + 1) + 2, 20, 26))
-    frequency = np.zeros(buckets, np.int32)
-    index, scale = _index(starts, ids, counts, frequency)
-    del frequency
-    return _search(starts, ids, counts, index, scale)
+    # NumPy, unlike Numba, asks for huge pages, which speed up scattered reads. Untouched ones cost nothing.
+    index = np.empty(2 * len(ids), np.int32)
+    scale = _index(starts, ids, counts, np.full(buckets, 0, np.int32), index)
+    # A candidate's partial cosine and its scale are read together, so they lie side by side.
+    return _search(starts, ids, counts, index, *np.stack([np.zeros_like(scale), scale], axis=1).T)
 
 
 @njit(cache=True)
@@ -57,23 +58,20 @@ def _idf(texts: int) -> np.ndarray:
 
 @njit(cache=True)
 def _index(
-    starts: np.ndarray, ids: np.ndarray, counts: np.ndarray, frequency: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+    starts: np.ndarray, ids: np.ndarray, counts: np.ndarray, frequency: np.ndarray, index: np.ndarray
+) -> np.ndarray:
     """Lay out an empty inverted index and give 1 / norm of each text.
 
     An n-gram's entry is [frequency, texts listed so far, text, text, ...], so that one read from memory
     finds it all. `ids` become the entries' offsets, or -1 for an n-gram of one text alone.
     """
-    texts, mask, size = len(starts) - 1, len(frequency) - 1, 0
+    texts, mask, offset = len(starts) - 1, len(frequency) - 1, 0
     for gram in ids:
         frequency[gram & mask] += 1
-    for found in frequency:
-        size += (found + 2) * (found > 1)
-    index, offset = np.zeros(size, np.int32), 0
     for bucket in range(len(frequency)):
         found, frequency[bucket] = frequency[bucket], -1
         if found > 1:
-            index[offset], frequency[bucket] = min(found, texts), offset
+            index[offset], index[offset + 1], frequency[bucket] = min(found, texts), 0, offset
             offset += found + 2
     for at in range(len(ids)):
         ids[at] = frequency[ids[at] & mask]
@@ -84,22 +82,29 @@ def _index(
         for at in range(starts[text], starts[text + 1]):
             square += (DAMPED[counts[at]] * idf[index[ids[at]] if ids[at] >= 0 else 1]) ** 2
         scale[text] = square**-0.5
-    return index, scale
+    return scale
 
 
 @njit(cache=True)
 def _search(
-    starts: np.ndarray, ids: np.ndarray, counts: np.ndarray, index: np.ndarray, scale: np.ndarray
+    starts: np.ndarray,
+    ids: np.ndarray,
+    counts: np.ndarray,
+    index: np.ndarray,
+    partial: np.ndarray,
+    scale: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     texts = len(scale)
     idf, parent = _idf(texts), np.arange(texts)
-    partial, met = np.zeros(texts, np.float32), np.empty(texts + 1, np.int32)
-    doubt = np.empty(texts, np.float32)
+    met, doubt = np.empty(texts + 1, np.int32), np.empty(texts, np.float32)
     pairs, cosines, found = np.empty((1024, 2), np.int32), np.empty(1024, np.float32), 0
     for text in range(texts):
         length = starts[text + 1] - starts[text]
         mask, size = mask_for(length), 0
         table, weights = np.full(mask + 1, -1, np.int32), np.zeros(mask + 1, np.float32)
+        # A prefetch: in a loop this tight the reads overlap, where below each would wait for memory.
+        for entry in ids[starts[text] : starts[text + 1]]:
+            met[texts] ^= index[entry + 1 + index[entry + 1]] if entry >= 0 else 0
         for at in range(starts[text], starts[text + 1]):
             entry = ids[at]
             if entry < 0:
@@ -133,8 +138,7 @@ def _search(
             other = met[place]
             likely -= 1
             met[place], doubt[place] = met[likely], doubt[likely]
-            ours, theirs = root(parent, text), root(parent, np.int64(other))
-            if hits >= CROWDED and ours == theirs:
+            if hits >= CROWDED and root(parent, text) == root(parent, np.int64(other)):
                 continue
             cosine, shared = 0.0, 0
             for at in range(starts[other], starts[other + 1]):
@@ -148,7 +152,7 @@ def _search(
             if found == len(cosines):
                 pairs, cosines = np.concatenate((pairs, pairs)), np.concatenate((cosines, cosines))
             pairs[found, 0], pairs[found, 1], cosines[found] = other, text, cosine
-            parent[ours] = theirs
+            parent[root(parent, text)] = root(parent, np.int64(other))
             found += 1
             hits += 1
     return pairs[:found].copy(), cosines[:found].copy()
