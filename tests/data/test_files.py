@@ -167,6 +167,11 @@ def test_stray_quotes_merge_no_rows(save, separator):
     assert read(save("\n".join(lines), "news.tsv")) == [[text, 1] for text in texts]
 
 
+def test_stray_quotes_in_neighbouring_rows_merge_nothing(save):
+    content = 'text\tlabel\n"Opens\tfake\nends in 5"\treal\n'
+    assert read(save(content, "a.tsv")) == [['"Opens', 1], ['ends in 5"', 0]]
+
+
 def test_a_value_that_is_a_usual_name_is_no_header(save):
     rows = [["Inhalt", "Ressort", "Urteil"], ["Der Bürgermeister eröffnet eine Brücke", "news", "real"]]
     assert read(save(table(rows))) == [[rows[1][0], 0]]
@@ -395,8 +400,10 @@ def test_a_title_that_only_one_class_has_is_not_used(save):
 def test_quoted_lines_that_look_like_rows_stay_one_text(save, separator):
     rows = [["label", "text"], ["fake", f"One.\n{separator}Two"], ["real", "It cost 1,000\nor 2,000"]]
     assert read(save(table(rows, delimiter=separator))) == [[rows[1][1], 1], [rows[2][1], 0]]
-    rows = [["id", "text", "label"], ["1", rows[2][1], "real"]]
-    assert read(save(table(rows, delimiter=separator))) == [[rows[1][1], 0]]
+    for text in (rows[2][1], f"a{separator}b\nc{separator}d"):
+        assert read(save(table([["id", "text", "label"], ["1", text, "real"]], delimiter=separator))) == [
+            [text, 0]
+        ]
 
 
 def test_headline_in_one_file_is_title_in_another(save):

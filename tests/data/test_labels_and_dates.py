@@ -134,6 +134,7 @@ def test_day_and_month():
     )
     for values, options, cause in [
         (["01/02/2024"], {}, "cannot be told apart"),
+        (["24-01-31"], {}, "four digits"),
         (["13/02/2024", "02/13/2024"], {}, "one way"),
         (["13/02/2024"], {"day_first": False}, "13/02/2024"),
     ]:

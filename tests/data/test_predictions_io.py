@@ -56,6 +56,11 @@ def test_quotes_that_join_the_lines_of_one_column_are_reported(tmp_path, caplog)
     assert "first at line 2" in caplog.text
 
 
+def test_an_empty_text_in_one_column_keeps_its_row(tmp_path):
+    pd.DataFrame({"text": ["a", "", "b"]}).to_csv(tmp_path / "a.csv", index=False)
+    assert read_texts(tmp_path / "a.csv")[1]["text"].tolist() == ["a", "", "b"]
+
+
 def test_a_folder_of_texts(tmp_path):
     (tmp_path / "a.txt").write_text("One\ntext")
     (tmp_path / "b.txt").write_text("Another")

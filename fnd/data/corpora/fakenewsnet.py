@@ -35,7 +35,7 @@ class FakeNewsNet(Published):
     """Crawled articles where the folder has them, and otherwise the published tables."""
 
     site = ""
-    tables = ("{site}_{label}_news_content.csv", "{site}_{label}.csv")
+    tables: tuple[str, ...] = ("{site}_{label}_news_content.csv", "{site}_{label}.csv")
 
     def read(self) -> pd.DataFrame:
         root = self.root()

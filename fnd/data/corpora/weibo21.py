@@ -112,7 +112,7 @@ def _unpickle(file: File) -> pd.DataFrame:
     with failing_as(f"{file} is not the official Weibo21 pickle: {{}}. Download it again.", Exception):
         state = _Unpickler(data).load().state
         _, blocks, names, *_ = (state.get("_mgr") or state["_data"]).state
-        columns = {}
+        columns: dict[str, np.ndarray] = {}
         for block, index in zip(blocks, names, strict=True):
             columns.update(zip(_array(index.args[1]["data"]), _array(block), strict=True))
         return pd.DataFrame(columns, dtype=object)

@@ -60,6 +60,11 @@ def _year_first(texts: pd.Series, day_first: bool | None, column: object) -> pd.
     first, second = pd.to_numeric(first, errors="coerce"), pd.to_numeric(second, errors="coerce")
     days, months = numeric[first > 12], numeric[second > 12]
     if day_first is None:
+        if numeric.str.match(r"[0-9]{2}-(0[1-9]|1[0-2])-([0-2][0-9]|3[01])\b").all():
+            raise FndError(
+                f"Day and year cannot be told apart in {column!r}, as in {numeric.iloc[0]!r}. "
+                "If the year is last, set `day_first`; otherwise write it with four digits."
+            )
         if len(days) and len(months):
             raise FndError(
                 f"The dates in {column!r} have the day first ({days.iloc[0]!r}) and the month first "

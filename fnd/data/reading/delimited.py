@@ -2,6 +2,7 @@
 
 import csv
 import logging
+import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,13 +11,14 @@ from typing import Any
 
 import pandas as pd
 
-from fnd.data.reading import names
+from fnd.data.reading import labels, names
 from fnd.errors import FndError
 
 log = logging.getLogger(__name__)
 
 HEAD = 30  # rows searched for the header
 ONE_COLUMN = "\x1f"  # a separator that no text holds, so that commas need no quotes
+_VERDICTS = {*labels.WORDS, *labels.TRUE, *labels.FALSE}
 
 
 class Damaged(FndError):
@@ -89,11 +91,11 @@ def _records(lines: list[str], dialect: Dialect, where: object) -> Iterator[list
         with suppress(csv.Error):
             for row in reader:
                 end = start + reader.line_num
-                if end - at > 1:
-                    if _swallows_rows(lines, at, end, separator, width):
+                if end - at > 1 and _look_like_rows(lines[at:end], separator, width):
+                    if _are_rows(lines, at, end, separator, width):
                         break
                     joined.append(at + 1)
-                if any(map(str.strip, row)):
+                if any(map(str.strip, row)) or (width == 1 and row == [""]):  # "" is an empty text
                     if len(row) != width:
                         yield _fitted(row, width, short, f"Line {at + 1} of {where}")
                     else:
@@ -110,7 +112,7 @@ def _records(lines: list[str], dialect: Dialect, where: object) -> Iterator[list
             yield row
             at += 1
             literal.append(at)
-    if joined and width == 1:  # with one column, nothing tells a quoted line break from stray quotes
+    if joined and separator in ("\t", ONE_COLUMN):  # nothing told a quoted line break from stray quotes
         log.warning(
             "%s: quotes join lines into one text %d times, first at line %d.", where, len(joined), joined[0]
         )
@@ -120,16 +122,27 @@ def _records(lines: list[str], dialect: Dialect, where: object) -> Iterator[list
         )
 
 
-def _swallows_rows(lines: list[str], start: int, end: int, separator: str, width: int) -> bool:
-    """Whether one quoted cell over these lines is rather two stray quotes, each in a whole row."""
-    first, last = (lines[index].rstrip("\r\n").split(separator) for index in (start, end - 1))
-    if not (len(first) == len(last) == width > 1 and last[0].strip()):
-        return False
-    if separator == "\t":
-        return True
-    # Prose has commas, so it takes more to doubt the quotes: the line ends in a label, as others do.
-    near = lines[max(start - HEAD, 0) : start] + lines[start + 1 : end + HEAD]
-    return first[-1].isalpha() and any(line.rstrip("\r\n").endswith(separator + first[-1]) for line in near)
+def _look_like_rows(lines: list[str], separator: str, width: int) -> bool:
+    """Whether the first and the last line of a quoted cell would each be a whole row without the quotes."""
+    return lines[0].count(separator) == lines[-1].count(separator) == width - 1
+
+
+def _are_rows(lines: list[str], start: int, end: int, separator: str, width: int) -> bool:
+    """Whether they are: in some column both have a label, or a cell like another row's, such as an id."""
+    if (
+        separator == "\t"
+        and end - start > 2
+        and all(line.count("\t") == width - 1 for line in lines[start:end])
+    ):
+        return width > 1
+    near = [lines[start], lines[end - 1], *lines[max(start - 9, 0) : start], *lines[end : end + 9]]
+    rows = [re.sub(r"\d+", "0", line).split(separator) for line in near if line.count(separator) == width - 1]
+    for column in zip(*rows, strict=True):
+        cells = [cell.strip() for cell in column]
+        repeated = (cell[:1].isalnum() and '"' not in cell and cells.count(cell) > 1 for cell in cells[:2])
+        if all(repeated) or all(cell.lower() in _VERDICTS for cell in cells[:2]):
+            return True
+    return False
 
 
 def _fitted(row: list[str], width: int, short_before: int, where: str) -> list[str]:

@@ -88,8 +88,13 @@ def _json(file: File, encoding: str | None) -> pd.DataFrame:
             raise FndError(
                 f'Record {number} of {file} is no object. Write each as {{"text": ..., "label": ...}}.'
             )
-    table = pd.DataFrame(records, dtype=object)  # as objects, long ids do not turn into floats
-    return table.set_axis(names.distinct([plain(name) for name in table]), axis=1)
+    keys = dict.fromkeys(key for record in records for key in record)
+    cells = ([record.get(key) for record in records] for key in keys)
+    # As objects, long ids do not turn into floats.
+    header = names.distinct([plain(key) for key in keys])
+    return pd.DataFrame(
+        {name: pd.Series(column, dtype=object) for name, column in zip(header, cells, strict=True)}
+    )
 
 
 def _unwrap(value: Any) -> list[Any]:
@@ -104,7 +109,8 @@ def _unwrap(value: Any) -> list[Any]:
         return value["data"]
     if members and all(isinstance(member, dict) for member in members):
         by_column = texts or all(name.isdigit() for name in members[0])
-        return pd.DataFrame(value, dtype=object).to_dict("records") if by_column else members
+        rows = dict.fromkeys(row for member in members for row in member)
+        return [{name: value[name].get(row) for name in value} for row in rows] if by_column else members
     lists = [item for item in members if isinstance(item, list) and item and isinstance(item[0], dict)]
     if len(lists) == 1 and (
         not any(isinstance(text, str) for text in texts) or names.score(list(lists[0][0]), ()) > 1

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypeAlias
 
 import pandas as pd
 
@@ -19,7 +20,7 @@ from fnd.errors import FndError
 
 log = logging.getLogger(__name__)
 
-Source = str | Path | Sequence[str | Path] | pd.DataFrame
+Source: TypeAlias = str | Path | Sequence[str | Path] | pd.DataFrame
 
 
 @dataclass

@@ -105,8 +105,8 @@ def _excel(frame: pd.DataFrame, path: Path) -> None:
     longest = max((as_text(column).str.len().max() for _, column in frame.items()), default=0)
     if len(frame) >= _EXCEL_ROWS or longest > _EXCEL_CHARACTERS:
         raise FndError(
-            f"Excel holds {_EXCEL_ROWS - 1:,} rows and {_EXCEL_CHARACTERS:,} characters in a cell; this table has "
-            f"{len(frame):,} and {longest:,}. Write .csv, .jsonl or .parquet instead."
+            f"Excel holds {_EXCEL_ROWS - 1:,} rows and {_EXCEL_CHARACTERS:,} characters in a cell; this "
+            f"table has {len(frame):,} and {longest:,}. Write .csv, .jsonl or .parquet instead."
         )
     options = {"constant_memory": True, "remove_timezone": True, "default_date_format": "yyyy-mm-dd hh:mm:ss"}
     with path.open("wb") as stream, Workbook(stream, options) as book:
