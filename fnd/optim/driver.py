@@ -73,7 +73,9 @@ class Driver:
         if not self.any_worked():
             first = done[0]
             where = f" Each cause is in {self.record.folder / 'trials.csv'}, with tracebacks in search.db."
-            raise FndError(f"All {len(done)} trials failed.{where} The first: {first.error}")
+            error = FndError(f"All {len(done)} trials failed.{where} The first: {first.error}")
+            error.add_note(first.details)  # shown in Python, but not by the commands
+            raise error
 
     def any_worked(self) -> bool:
         return any(trial.state != "failed" for trial in self.record.trials.values())

@@ -3,19 +3,27 @@
 import inspect
 from collections.abc import Iterator
 from functools import cached_property
+from pickle import PicklingError
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import torch
 from joblib.hashing import NumpyHasher
 
+from fnd.errors import FndError
 from fnd.optim.workers.shipping import is_users_code
 
 
 def fingerprint(value: Any) -> str:
     """Tensors count by content; the user's code and fnd's by what it does, not by comments or layout."""
     packages = {"fnd", value.__module__.partition(".")[0]} if isinstance(value, type) else {"fnd"}
-    return _Hasher(packages).hash(value)
+    try:
+        return _Hasher(packages).hash(value)
+    except (TypeError, PicklingError) as error:
+        raise FndError(
+            f"Each trial needs its own copy of the data and the model's arguments, but: {error}. "
+            "Open files on first use, and give a list or a Dataset in place of a generator."
+        ) from error
 
 
 def _names(code: CodeType) -> Iterator[str]:
@@ -25,8 +33,11 @@ def _names(code: CodeType) -> Iterator[str]:
             yield from _names(constant)
 
 
-def _fixed(value: Any) -> Any:
-    """The code or constant in `value`, else None: lists, dicts and other state may change freely."""
+def _fixed(value: Any, name: str = "") -> Any:
+    """The code or constant in `value`, else None. A list or dict is state, unless it has a NAME like this."""
+    if isinstance(value, list | dict) and name.isupper() and not name.startswith("_"):
+        items = value.items() if isinstance(value, dict) else enumerate(value)
+        return [(_fixed(key), _fixed(item, name)) for key, item in items]
     if isinstance(value, property | cached_property):
         return value.fget if isinstance(value, property) else value.func
     if isinstance(value, tuple):
@@ -66,7 +77,7 @@ class _Hasher(NumpyHasher):
     def parts(self, code: type | FunctionType) -> list[Any]:
         """A class's bases and members; a function's instructions, defaults and whatever it refers to."""
         if isinstance(code, type):
-            members = {name: _fixed(member) for name, member in vars(code).items()}
+            members = {name: _fixed(member, name) for name, member in vars(code).items()}
             for name in ("__doc__", "__firstlineno__", "__static_attributes__"):
                 members.pop(name, None)
             return [code.__bases__, {name: member for name, member in members.items() if member is not None}]
@@ -76,7 +87,7 @@ class _Hasher(NumpyHasher):
         scopes += [
             vars(each) for each in modules if isinstance(each, ModuleType) and self.ours(each.__name__)
         ]
-        used = [_fixed(scope.get(name)) for scope in scopes for name in names if name != "__file__"]
+        used = [_fixed(scope.get(name), name) for scope in scopes for name in names if name != "__file__"]
         used += [_fixed(cell.cell_contents) for cell in code.__closure__ or ()]
         defaults = (*(code.__defaults__ or ()), *(code.__kwdefaults__ or {}).values())
         return [code.__code__, _fixed(defaults), used]

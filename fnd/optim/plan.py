@@ -79,10 +79,11 @@ class Plan:
 
     @classmethod
     def of(cls, trainer: Any, objective: Objective, seed: int) -> "Plan":
-        if not trainer.limit_val_batches or getattr(trainer.datamodule, "fit_on_validation", False):
+        if not trainer.enable_validation or getattr(trainer.datamodule, "fit_on_validation", False):
             raise FndError(
-                "A search judges trials on validation data, but limit_val_batches=0 or fit_on_validation "
-                "leaves none. To train the winner on train and validation together, set the search's refit."
+                "A search judges trials on validation data, so it needs a validation loader, a "
+                "validation_step, limit_val_batches above 0 and fit_on_validation off. To train the winner "
+                "on train and validation together, set the search's refit."
             )
         limits = {name: getattr(trainer, name) for name in LIMITS}
         seconds = trainer._val_check_time_interval
@@ -132,12 +133,7 @@ class Plan:
         """A trainer, a module and data that no other trial has touched."""
         torch.set_float32_matmul_precision(self.matmul_precision)
         torch.set_default_dtype(self.dtype)
-        try:
-            data = deepcopy(self.data)  # A loader's generator, for one, moves on as it is used.
-        except TypeError as error:
-            raise FndError(
-                f"Each trial needs its own copy of the data, but: {error}. Open files on first use."
-            ) from error
+        data = deepcopy(self.data)  # A loader's generator, for one, moves on as it is used.
         trainer = Trainer(
             **self.limits | changes,
             accelerator=self.device.type,

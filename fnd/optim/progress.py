@@ -1,7 +1,9 @@
 """Shows a search as it runs, and reports it to the trainer's loggers."""
 
+import logging
 import sys
 from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
 from typing import Any, Self
 
 import pandas as pd
@@ -42,19 +44,24 @@ class Progress:
 
     def __init__(self, trials: dict[int, Trial], budget: int, objective: Objective, enabled: bool) -> None:
         self.trials, self.budget, self.objective = trials, budget, objective
-        # Bound to the stream itself, since a trial in this process redirects the standard ones.
-        self.console = Console(file=sys.stderr, quiet=not enabled)
+        self.stream, self._cleanup = sys.stderr, ExitStack()
+        self.console = Console(file=self.stream, quiet=not enabled)
         self.live = Live(console=self.console, auto_refresh=False, redirect_stdout=False)
         self.is_live = enabled and self.console.is_interactive
 
     def __enter__(self) -> Self:
         if self.is_live:
             self.live.update(self.table())
-            self.live.start(refresh=True)
+            self._cleanup.enter_context(self.live)
+            # Notices must go through Rich's stand-in for stderr, or the next redraw would wipe them.
+            for handler in (*logging.getLogger("fnd").handlers, *logging.root.handlers):
+                if isinstance(handler, logging.StreamHandler) and handler.stream is self.stream:
+                    self._cleanup.callback(handler.setStream, self.stream)
+                    handler.setStream(sys.stderr)
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.live.stop()
+        self._cleanup.close()
 
     def show(self, trial: Trial) -> None:
         if self.is_live:

@@ -54,14 +54,18 @@ class _Stop(Exception):
     """Ends a training from a callback."""
 
 
-class _NoCheckpoints(Callback):
+class _Tidy(Callback):
     def setup(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
-        # A module's `configure_callbacks` may have added one, whatever `enable_checkpointing` says.
+        """Take out what the module's `configure_callbacks` adds for the user's own fit."""
+        from fnd.optim.search import MetaheuristicSearch
+
         found: list[Callback] = trainer.callbacks  # type: ignore[attr-defined]
-        found[:] = [each for each in found if not isinstance(each, callbacks.Checkpoint)]
+        found[:] = [
+            each for each in found if not isinstance(each, callbacks.Checkpoint | MetaheuristicSearch)
+        ]
 
 
-class _Watcher(_NoCheckpoints):
+class _Watcher(_Tidy):
     """Writes each validation into the trial, and stops a training that is hopeless or has diverged."""
 
     def __init__(
@@ -133,7 +137,7 @@ def check_metric(plan: Plan, recipe: Recipe, once: Once) -> None:
     logged: dict[str, Any] = {}
     with quiet(), isolate_rng():
         limits = {"max_epochs": 0, "min_epochs": 0, "limit_val_batches": 1, "overfit_batches": 0}
-        trainer, module, data = plan.prepare(recipe, once, _NoCheckpoints(), **limits)
+        trainer, module, data = plan.prepare(recipe, once, _Tidy(), **limits)
         # A module that cannot validate untrained is judged by its first trials instead.
         with suppress(Exception):
             trainer.fit(module, **data)

@@ -180,6 +180,8 @@ SCRIPT = """
 import functools
 BUDGET = 30
 SCALE = 2
+CONFIG = {"sizes": [1, 2]}
+_CACHE = {}
 
 @functools.cache
 def helper(x):
@@ -187,7 +189,7 @@ def helper(x):
 
 class Base:
     def hidden(self, bias=1):
-        return bias
+        return bias, CONFIG, _CACHE
 
 class Model(Base):
     def forward(self, x):
@@ -202,6 +204,8 @@ class Model(Base):
         ("# note", "# another", True),
         ("SCALE = 2", "SCALE = 3", False),
         ("x * SCALE", "x + SCALE", False),
+        ("[1, 2]", "[1, 3]", False),
+        ("_CACHE = {}", "_CACHE = {1: 2}", True),
         ("bias=1", "bias=2", False),
         ('"b"', '"c"', False),
     ],

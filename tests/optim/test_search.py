@@ -148,11 +148,11 @@ def test_callbacks_of_the_module_follow_the_winner(tmp_path):
             super().__init__(**kwargs)
 
         def configure_callbacks(self):
-            return EarlyStopping("val/accuracy", mode="max", patience=self.hparams.patience)
+            return [search, EarlyStopping("val/accuracy", mode="max", patience=self.hparams.patience)]
 
-    search, trainer = fit(
-        tmp_path, Patient(script="0.5 0.4 0.9"), trainer={"max_epochs": 3}, space={"patience": [2]}
-    )
+    search = MetaheuristicSearch(space={"patience": [2]}, workers=0)
+    trainer = Trainer(max_epochs=3, accelerator="cpu", default_root_dir=tmp_path, **QUIET)
+    trainer.fit(Patient(script="0.5 0.4 0.9"), Points())
     assert search.winner == {"patience": 2}
     assert trainer.current_epoch == 3
 
@@ -212,6 +212,8 @@ def test_refit_trains_on_all_rows_for_the_best_epochs(tmp_path):
         ({"time_limit": 0}, "time_limit"),
         ({"ray": "local"}, "cannot use Ray"),
         ({"trainer": {"limit_val_batches": 0}}, "validation data"),
+        ({"data": {"train_dataloaders": [0]}}, "validation loader"),
+        ({"data": {"train_dataloaders": (row for row in "ab"), "val_dataloaders": [0]}}, "its own copy"),
         ({"refit": True, "data": {"train_dataloaders": [0]}}, "refit needs"),
     ],
 )

@@ -95,12 +95,19 @@ def test_one_seed_gives_one_result_with_any_number_of_workers(tmp_path):
         def share_work(self, datamodule, once):
             self.layers[0].bias.data += once("noise", lambda: torch.rand(1))
 
+        def on_validation_start(self):
+            if os.getpid() != driver and self.current_epoch == 1 and not stopped.exists():
+                stopped.touch()  # One worker is asked to stop, which is no fault of its trial.
+                os.kill(os.getpid(), signal.SIGTERM)
+
+    driver, stopped = os.getpid(), tmp_path / "stopped"
     options = {"budget": 12, "trainer": {"max_epochs": 4}}
     here, one, two = (
         fit(tmp_path / str(count), Sharing(), workers=count, **options)[0] for count in range(3)
     )
     assert results(here) == results(one) == results(two)
-    assert set(here.trials.state) <= {"complete", "pruned"}
+    assert set(here.trials.state) == {"complete", "pruned"}
+    assert stopped.exists()
 
 
 def test_a_trial_that_loses_its_worker_is_recorded_and_one_lost_earlier_is_not(tmp_path):
