@@ -184,7 +184,7 @@ class MetaheuristicSearch(Callback):
         self.best_score, self.best_epochs, self.best_metrics = best.score, best.best_epochs, best.metrics
         log_table(trainer.loggers, self.trials)
         log.info(
-            f"Of {len(self.trials)} trials, number {best.number} wins with {objective.monitor} {best.score:.4f}: "
+            f"Trial {best.number} wins among {len(self.trials)}, {objective.monitor} {best.score:.4f}: "
             f"{describe(self.winner)}. All trials are in {folder / 'trials.csv'}."
         )
         return template, once
