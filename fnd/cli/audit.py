@@ -2,13 +2,15 @@
 
 import json
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 
 import yaml
 from jsonargparse import ArgumentParser
 
+from fnd import data
 from fnd.data import Corpus
-from fnd.errors import FndError
+from fnd.errors import FndError, unknown
 from fnd.evaluation.audit import audit, render
 from fnd.storage import atomic
 
@@ -23,7 +25,9 @@ def main(argv: list[str]) -> None:
     )
     parser.add_subclass_arguments(Corpus, "data", required=True)
     parser.add_argument("--output", type=Path | None, help="Also write the result to this JSON file.")
-    arguments = parser.parse_args(list(_with_configs_inline(argv)))
+    words = list(_with_configs_inline(argv))
+    _check_corpus_name(words)
+    arguments = parser.parse_args(words)
     output = arguments.output and arguments.output.expanduser()
     if output and (output.suffix.lower() != ".json" or output.is_dir()):
         raise FndError(f"`--output` takes a JSON file, such as audit.json; got {output}.")
@@ -35,6 +39,16 @@ def main(argv: list[str]) -> None:
     if output:
         with atomic(output) as scratch:
             scratch.write_text(json.dumps(result, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+
+
+def _check_corpus_name(words: list[str]) -> None:
+    """jsonargparse answers a mistyped class name with a page about import paths."""
+    known = [
+        name for name, kind in vars(data).items() if isinstance(kind, type) and Corpus in kind.__mro__[1:]
+    ]
+    for flag, name in pairwise(part for word in words for part in word.split("=", 1)):
+        if flag == "--data" and name.isidentifier() and name not in known:
+            raise unknown("corpus", name, known)
 
 
 def _is_audit(path: Path) -> bool:
@@ -59,7 +73,8 @@ def _with_configs_inline(argv: list[str]) -> Iterator[str]:
             raise FndError(f"Cannot read the config {path}: {error}") from error
         if not isinstance(config, dict):
             raise FndError(f"{path} is no config. For a table, use `--data Files --data.path {path}`.")
-        if data := config.get("data"):
-            yield "--data=" + (
-                data if isinstance(data, str) else json.dumps(data, default=str, ensure_ascii=False)
+        if section := config.get("data"):
+            yield "--data"
+            yield (
+                section if isinstance(section, str) else json.dumps(section, default=str, ensure_ascii=False)
             )

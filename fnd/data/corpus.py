@@ -11,7 +11,7 @@ import pandas as pd
 from lightning.pytorch import LightningDataModule
 
 from fnd.data import table as tables
-from fnd.data.splits import Splitter
+from fnd.data.splits import RATIOS, Splitter
 from fnd.data.table import COLUMNS, PARTS, by_class, tally
 from fnd.errors import FndError, unknown
 
@@ -40,7 +40,7 @@ class Corpus(LightningDataModule):
         path: str | Path | None = None,
         split: str | None = None,
         split_seed: int = 0,
-        ratios: tuple[float, float, float] = (0.7, 0.1, 0.2),
+        ratios: Sequence[float] = RATIOS,
         folds: int | None = None,
         fold: int = 0,
         hold_out: str | list[str] | None = None,

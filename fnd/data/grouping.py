@@ -1,11 +1,13 @@
 """Which rows belong on one side of a split."""
 
+from functools import cached_property
+
 import numpy as np
 import pandas as pd
 from numba import njit
 
 from fnd.data.pair_cache import cached_pairs
-from fnd.data.similar import CROWDED, root
+from fnd.data.similar import root
 from fnd.data.table import documents, hashes
 
 # Links are as strong as their texts' cosine, and the weakest are cut first when a group grows too large.
@@ -19,20 +21,24 @@ class Links:
     def __init__(self, table: pd.DataFrame) -> None:
         self.table = table
         keys = hashes(documents(table)) if "image" in table else table["key"].to_numpy()
-        distinct, self.first, self.text = np.unique(keys, return_index=True, return_inverse=True)
-        self.pairs, self.cosines = cached_pairs(documents(table).iloc[self.first], distinct)
+        self.keys, self.first, self.text = np.unique(keys, return_index=True, return_inverse=True)
+
+    @cached_property
+    def near(self) -> tuple[np.ndarray, np.ndarray]:
+        """Pairs of near-duplicates among the distinct texts, which `text` numbers, and their cosines."""
+        return cached_pairs(documents(self.table).iloc[self.first], self.keys)
 
     def reach(self, seen: np.ndarray) -> np.ndarray:
         """For each row, whether one of the rows marked `seen` repeats its text or nearly does."""
-        known = np.zeros(len(self.first), bool)
-        known[self.text[seen]] = True
-        reached = known.copy()
-        reached[self.pairs[known[self.pairs[:, ::-1]]]] = True
-        # Around a text with very many near-duplicates only some pairs are listed, so its group stands in.
-        crowded = np.bincount(self.pairs.ravel(), minlength=len(known)) >= CROWDED
-        crowded[self.pairs[crowded[self.pairs[:, ::-1]]]] = True
-        groups = _connect(self.pairs, len(known))
-        return (reached | crowded & np.isin(groups, groups[known]))[self.text]
+        reached = np.zeros(len(self.keys), bool)
+        reached[self.text[seen]] = True
+        if reached.any() and not reached.all():
+            # A search of its own, since `near` lists only enough of a viral story's pairs to connect it.
+            order = np.argsort(~reached, kind="stable")
+            texts = documents(self.table).iloc[self.first[order]]
+            pairs, _ = cached_pairs(texts, self.keys[order], known=int(reached.sum()))
+            reached[order[pairs[:, 1]]] = True
+        return reached[self.text]
 
     def groups(
         self, among: np.ndarray | None = None, limit: float = 1, piece: float = 0
@@ -44,7 +50,7 @@ class Links:
         among = np.ones(len(self.table), bool) if among is None else among
         pairs, strength = self._links(among)
         sizes = np.eye(2, dtype=np.int64)[self.table["label"].to_numpy()[among]]
-        groups, cut = _connect(pairs, len(sizes)), 0
+        groups, cut = _unite(pairs, np.zeros(len(pairs), bool), sizes, np.zeros(2)), 0
         held = np.stack([np.bincount(groups, column) for column in sizes.T], axis=1)
         giant = (held > limit * sizes.sum(0)).any(1)[groups]
         if giant.any():
@@ -60,8 +66,9 @@ class Links:
         row = np.full(len(self.first), -1)
         present, first = np.unique(text, return_index=True)
         row[present] = first
-        inside = (row[self.pairs] >= 0).all(1)
-        pairs, strengths = [row[self.pairs[inside]]], [self.cosines[inside]]
+        near, cosines = self.near
+        inside = (row[near] >= 0).all(1)
+        pairs, strengths = [row[near[inside]]], [cosines[inside]]
 
         shared = [(pd.Series(text), UNBREAKABLE)]
         shared += [
@@ -79,13 +86,6 @@ class Links:
             pairs.append(neighbours[np.diff(codes[order]) == 0])
             strengths.append(np.full(len(pairs[-1]), strength))
         return np.concatenate(pairs), np.concatenate(strengths)
-
-
-def _connect(pairs: np.ndarray, nodes: int) -> np.ndarray:
-    """Connected components."""
-    return _unite(
-        pairs.astype(np.int64), np.zeros(len(pairs), bool), np.zeros((nodes, 2), np.int64), np.zeros(2)
-    )
 
 
 @njit(cache=True)

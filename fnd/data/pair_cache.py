@@ -19,10 +19,10 @@ MAX_FILES = 100
 MAX_BYTES = 500_000_000
 
 
-def cached_pairs(texts: pd.Series, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def cached_pairs(texts: pd.Series, keys: np.ndarray, known: int = 0) -> tuple[np.ndarray, np.ndarray]:
     """`similar_pairs` of texts whose hashes are `keys`."""
     # The name covers the code as well as the texts, so a change to either never meets an old answer.
-    digest = blake2b(keys.tobytes(), digest_size=16)
+    digest = blake2b(np.append(keys, known).tobytes(), digest_size=16)
     for module in (text, ngrams, similar):
         digest.update(Path(str(module.__file__)).read_bytes())
     name = f"{digest.hexdigest()}.npz"
@@ -37,7 +37,7 @@ def cached_pairs(texts: pd.Series, keys: np.ndarray) -> tuple[np.ndarray, np.nda
 
     if len(texts) > 20_000:
         log.info("Looking for near-duplicates among %s texts.", f"{len(texts):,}")
-    pairs, cosines = similar.similar_pairs(texts)
+    pairs, cosines = similar.similar_pairs(texts, known)
     with suppress(OSError):  # a full or read-only cache costs only time
         path = cache_dir("pairs") / name
         with atomic(path) as scratch:

@@ -23,8 +23,11 @@ CROWDED = 16  # past so many pairs, a text keeps only those that join it to anot
 DAMPED = np.log(np.arange(256).clip(1)).astype(np.float32) + 1  # the weight of each count
 
 
-def similar_pairs(texts: pd.Series) -> tuple[np.ndarray, np.ndarray]:
-    """Pairs of positions of near-duplicate texts, and their cosines."""
+def similar_pairs(texts: pd.Series, known: int = 0) -> tuple[np.ndarray, np.ndarray]:
+    """Pairs of positions of near-duplicate texts, and their cosines.
+
+    With `known`, only the pairs between the first so many texts and the others.
+    """
     starts, ids, counts = ngrams(texts)
     if len(ids) > MAX_NGRAMS:
         raise FndError(
@@ -36,7 +39,7 @@ def similar_pairs(texts: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     index = np.empty(2 * len(ids), np.int32)
     scale = _index(starts, ids, counts, np.full(buckets, 0, np.int32), index)
     # A candidate's partial cosine and its scale are read together, so they lie side by side.
-    return _search(starts, ids, counts, index, *np.stack([np.zeros_like(scale), scale], axis=1).T)
+    return _search(starts, ids, counts, index, *np.stack([np.zeros_like(scale), scale], axis=1).T, known)
 
 
 @njit(cache=True)
@@ -93,6 +96,7 @@ def _search(
     index: np.ndarray,
     partial: np.ndarray,
     scale: np.ndarray,
+    known: int,
 ) -> tuple[np.ndarray, np.ndarray]:
     texts = len(scale)
     idf, parent = _idf(texts), np.arange(texts)
@@ -118,12 +122,13 @@ def _search(
             table[slot], weights[slot] = entry, product
             reach = listed if frequency <= RARE else min(listed, 2 + int(COMMON * weight * weight))
             end = entry + 2 + listed
-            for place in range(end - reach, end):
+            for place in range(end - reach * (text >= known), end):
                 other = index[place]
                 met[size] = other
                 size += partial[other] == 0
                 partial[other] += product
-            index[end], index[entry + 1] = text, listed + 1
+            if not known or text < known:
+                index[end], index[entry + 1] = text, listed + 1
 
         likely = 0
         for place in range(size):

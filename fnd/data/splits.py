@@ -15,6 +15,7 @@ log = logging.getLogger(__name__)
 
 SPLITS = ("grouped", "random", "official", "chronological", "source", "domain")
 NEEDS = {"official": "part", "chronological": "date", "source": "source", "domain": "domain"}
+RATIOS = (0.7, 0.1, 0.2)
 TRAIN, VAL, TEST = range(3)
 
 
@@ -23,8 +24,8 @@ class Splitter:
     """One way to split a table whose rows are in the order that `normalise` gives."""
 
     kind: str
-    seed: int
-    ratios: tuple[float, ...]
+    seed: int = 0
+    ratios: tuple[float, ...] = RATIOS
     folds: int | None = None
     fold: int = 0
     hold_out: Sequence[str] = ()
@@ -109,14 +110,17 @@ class Splitter:
         return codes if VAL in codes else self._with_validation(table, codes)
 
     def _chronological(self, table: pd.DataFrame) -> np.ndarray:
-        train, val, _ = self.shares
+        train, val, test = self.shares
         ends = np.cumsum(self.shares)
         if self.folds:  # folds + 1 periods; each fold tests on one and learns from all before it
             past = (self.fold + 1) / (self.folds + 1)
             ends = np.array([past * train / (train + val), past, (self.fold + 2) / (self.folds + 1)])
         # Rows of one date stay together, on the side where the middle of them falls.
         codes = np.searchsorted(ends, (table["date"].rank().to_numpy() - 0.5) / len(table))
-        for code in np.flatnonzero(np.diff(ends, prepend=0) > 0):
+        one_sided = bool(val) and table["label"][codes == VAL].nunique() < 2
+        if one_sided:
+            codes[codes == VAL] = TRAIN
+        for code in (TRAIN, TEST) if test or self.folds else (TRAIN,):
             if (labels := table["label"][codes == code]).nunique() < 2:
                 spans = table.groupby("label")["date"].agg(lambda d: f"{d.min().date()} to {d.max().date()}")
                 raise FndError(
@@ -124,7 +128,9 @@ class Splitter:
                     f"from {spans[1]}, real ones from {spans[0]}. Change `ratios` or `folds`, or use "
                     "`split: grouped`."
                 )
-        return codes
+        if one_sided:
+            log.warning("The validation period lacks a class, so validation is drawn from all earlier rows.")
+        return self._with_validation(table, codes) if one_sided else codes
 
     def _names(self, table: pd.DataFrame) -> pd.Series:
         return table[self.kind].str.lower()

@@ -86,7 +86,7 @@ def test_a_shared_body_or_image_links_rows_but_a_placeholder_does_not():
 def searches(monkeypatch, tmp_path):
     calls = []
     monkeypatch.setenv("FND_CACHE", str(tmp_path))
-    monkeypatch.setattr(similar, "similar_pairs", lambda rows: calls.append(1) or similar_pairs(rows))
+    monkeypatch.setattr(similar, "similar_pairs", lambda *given: calls.append(1) or similar_pairs(*given))
     return calls
 
 

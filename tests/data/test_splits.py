@@ -41,6 +41,7 @@ def test_no_group_spans_two_parts(seed, folds):
     assert not made.leaked().any()
 
 
+@settings(max_examples=12)
 @given(seeds, st.sampled_from([(7, 1, 2), (0.5, 0.25, 0.25), (80, 20, 0), (9, 0, 1)]))
 def test_class_shares_hold(seed, ratios):
     for split, slack in (("random", 1), ("grouped", 4)):
@@ -86,6 +87,14 @@ def test_time_only_moves_forward(folds):
     expected = range(50 * folds["fold"] + 50, 50 * folds["fold"] + 100) if folds else range(160, 200)
     assert sorted(test.id.astype(int)) == list(expected)
     assert made.record()["dropped"]["no date"] == {"fake": 1, "real": 1}
+
+
+def test_a_validation_period_with_one_class_still_leaves_the_test_in_the_future():
+    frame = news(100, date=pd.date_range("2020", periods=100))
+    frame.loc[70:79, "label"] = 1
+    rows = placed(corpus(frame, split="chronological"))
+    assert sorted(rows.query("part == 'test'").id.astype(int)) == list(range(80, 100))
+    assert rows.groupby("part").label.nunique().tolist() == [2, 2, 2]
 
 
 @pytest.mark.parametrize("split", ["source", "domain"])

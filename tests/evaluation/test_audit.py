@@ -58,6 +58,7 @@ def test_columns_that_give_the_label_away():
     assert columns["subject"]["strength"] == pytest.approx(
         balanced_accuracy_score(fake, frame["raw:subject"] == "News")
     )
+    assert columns["date"]["setting"] is None  # the latest rows are all fake, so no split by date exists
     assert columns["subject"]["example"] == "News: 90 fake, 10 real; worldnews: 10 fake, 90 real"
 
 
@@ -82,6 +83,11 @@ def test_a_token_is_found_and_its_setting_removes_it(mark, name):
     assert mark in token["example"]
     cleaned = list(Cleaner(ignore_words=values_of(token["setting"]))(frame))
     assert not found(frame.assign(text=cleaned), "token")
+
+
+def test_sources_that_give_the_label_away_can_be_held_out():
+    source = found(news(120, source=[f"site{row % 6}" for row in range(120)]), "column")["source"]
+    assert (source["strength"], source["setting"]) == (1, "--data.split=source")
 
 
 def test_a_mark_that_cleaning_removes_needs_no_setting():
@@ -163,9 +169,11 @@ def test_configs_layer_and_their_other_sections_are_ignored(table, tmp_path):
     assert (result["split"], result["split_seed"]) == ("random", 3)
 
 
-def test_the_command_refuses_bad_paths(table, tmp_path):
+def test_the_command_refuses_bad_arguments(table, tmp_path):
     (tmp_path / "posts.json").write_text("[]")
     for arguments, message in [
+        (["--data=isot"], "Did you mean 'ISOT'"),
+        (["--data.ratios=[8,2]"], "three sizes"),
         (["--config", "absent.yaml"], "Cannot read the config"),
         (["--output", str(table)], "takes a JSON file"),
         (["--output", str(tmp_path / "posts.json")], "is no audit"),

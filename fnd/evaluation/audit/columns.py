@@ -6,7 +6,9 @@ from os.path import commonprefix
 import numpy as np
 import pandas as pd
 
+from fnd.data.splits import Splitter
 from fnd.data.table import by_class, documents, strings
+from fnd.errors import FndError
 from fnd.evaluation.audit.finding import CHANCE, WEAKEST, Finding, balanced_accuracy, excerpt, first_example
 
 BANDS = 20  # numbers and dates are compared in so many ranges
@@ -32,7 +34,7 @@ def column_shortcuts(table: pd.DataFrame) -> Iterator[Finding]:
         if strengths[view] < weakest:
             continue
         values, votes = views[view]
-        name, split = column.removeprefix("raw:"), SPLIT_BY.get(column)
+        name, split = column.removeprefix("raw:"), _split_by(table, column)
         advice = "No detector reads this column, but the texts may differ along with it."
         yield Finding(
             "column",
@@ -45,6 +47,17 @@ def column_shortcuts(table: pd.DataFrame) -> Iterator[Finding]:
             advice=advice + f" To see what is left without it, test on another {column}." * bool(split),
             setting=split and f"--data.split={split}",
         )
+
+
+def _split_by(table: pd.DataFrame, column: str) -> str | None:
+    """The split that holds out values of a column, if this corpus allows it."""
+    if column not in SPLIT_BY or table["label"][table[column].notna()].nunique() < 2:
+        return None
+    try:
+        Splitter(SPLIT_BY[column]).parts(table[table[column].notna()].reset_index(drop=True))
+    except FndError:
+        return None
+    return SPLIT_BY[column]
 
 
 def _views(table: pd.DataFrame, column: str) -> Iterator[tuple[str, pd.Series]]:

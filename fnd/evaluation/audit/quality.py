@@ -99,9 +99,10 @@ def boilerplate(published: pd.DataFrame, already: list[str]) -> Iterator[Finding
 
 
 def near_duplicates(table: pd.DataFrame, links: Links, split: str) -> Iterator[Finding]:
-    alike = np.isin(links.text, links.pairs)
+    pairs, cosines = links.near
+    alike = np.isin(links.text, pairs)
     if alike.any():
-        typical = links.pairs[links.cosines.argsort()[len(links.pairs) // 2]]
+        typical = pairs[cosines.argsort()[len(pairs) // 2]]
         one, other = (table.iloc[[row]] for row in links.first[typical])
         yield _about(
             "near_duplicate",
