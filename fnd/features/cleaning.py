@@ -1,0 +1,84 @@
+"""Named cleaning steps. A checkpoint stores the names, so a released step must keep its behaviour."""
+
+import unicodedata
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import pandas as pd
+import regex
+
+from fnd.errors import unknown
+from fnd.text import HAN
+
+_AGENCY = "Reuters|REUTERS|AP|AFP|UPI|CNN|Xinhua|EFE|PTI|ANI|IANS|dpa|Bloomberg"
+_PLACE = r"\b\p{Lu}[\p{Lu}/.' -]{1,60}+(?:,\ [\p{L}./ ]{2,30}?)?"
+_OUTLET = (
+    "(?:The )?(?:New York Times|Washington Post|Guardian|Onion|Huffington Post)"
+    "|Breitbart|CNN(?:Politics)?(?:\\.com)?|Fox News|BBC News|ABC News|NBC News|CBS News|POLITICO"
+)
+# Each pattern has hints, one of which it cannot match without. Looking for those first is 50 times cheaper.
+_MARKS = [
+    (hints, regex.compile(pattern))
+    for hints, pattern in [
+        ([f"({name})" for name in _AGENCY.split("|")], rf"(?:{_PLACE} ?)?\((?:{_AGENCY})\)(?: ?[-–—]+)?"),
+        (["Reuters", "REUTERS"], r"\b(?:Thomson )?(?:Reuters|REUTERS)\b"),
+        # A credit ends with its line or sentence, and is short.
+        (
+            ["eatured ", "Photo", "Image"],
+            r"(?:[Ff]eatured [Ii]mage(?: (?:via|by|from|credit|courtesy|is)\b|\s?[:/]| [Ss]creen)"
+            r"|(?:Photo|Image)(?: (?:via|by|[Cc]redit|courtesy)\b|:))"
+            r"(?:[^\n.]|\.(?=\w)){0,100}\.?",
+        ),
+        (["Getty"], r"(?:(?:\p{Lu}\p{L}+ ){0,2}\p{Lu}\p{L}+ ?/ ?)?Getty Images"),
+        ([" - ", " | ", " – "], rf"(?m) [-|–] (?:{_OUTLET})\s*?$"),
+    ]
+]
+
+
+def publisher_marks(text: str) -> str:
+    """Remove what tells who published a text: agency datelines, image credits, an outlet after a headline."""
+    for hints, mark in _MARKS:
+        if any(hint in text for hint in hints):
+            text = mark.sub(" ", text)
+    return text
+
+
+STEPS: dict[str, Callable[[str], str]] = {
+    "unicode": partial(unicodedata.normalize, "NFC"),
+    "publisher_marks": publisher_marks,
+    "lowercase": str.lower,
+}
+DEFAULT_CLEANING = ("unicode", "publisher_marks", "lowercase")
+
+
+@dataclass
+class Cleaner:
+    """Joins title and body, applies `steps` in order, and removes `ignore_words` in any letter case."""
+
+    steps: Sequence[str] = DEFAULT_CLEANING
+    ignore_words: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        self.steps, self.ignore_words = _listed(self.steps), _listed(self.ignore_words)
+        for step in self.steps:
+            if step not in STEPS:
+                raise unknown("cleaning step", step, STEPS)
+
+    def __call__(self, rows: pd.DataFrame) -> Iterator[str]:
+        steps = [STEPS[step] for step in self.steps]
+        if self.ignore_words:
+            # No cut may fall inside a word. Chinese has no spaces, so there a match may stand anywhere.
+            letter = rf"[[\p{{L}}\p{{M}}\p{{N}}]--{HAN}]"
+            edge = f"(?:(?<!{letter})|(?!{letter}))"
+            ignored = regex.compile(rf"(?iV1){edge}\L<words>{edge}", words=self.ignore_words)
+            steps.append(partial(ignored.sub, " "))
+        for title, body in zip(rows["title"], rows["text"], strict=True):
+            text = f"{title}\n{body}"
+            for step in steps:
+                text = step(text)
+            yield " ".join(text.split())
+
+
+def _listed(names: Sequence[str]) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(filter(None, names))

@@ -1,0 +1,99 @@
+"""Texts as sequences of word numbers, with a starting vector for each word."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain, repeat
+from sys import intern
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from fnd.errors import FndError
+from fnd.features.base import Featurizer
+from fnd.features.cleaning import Cleaner
+from fnd.features.segmentation import segment
+from fnd.features.vectors import read_vectors, train_word2vec
+
+PADDING, UNKNOWN, FIRST_WORD = 0, 1, 2
+MAX_WORDS = 100_000
+
+
+class Tokens(NamedTuple):
+    """Word numbers (texts, time), padded with 0, and each text's length, which is at least 1."""
+
+    ids: Tensor
+    lengths: Tensor
+
+
+class Sequences:
+    """Sequences of any lengths, stored end to end."""
+
+    def __init__(self, ids: np.ndarray, lengths: np.ndarray) -> None:
+        self.ids, self.lengths, self.starts = ids, lengths, np.cumsum(lengths) - lengths
+
+    def take(self, rows: np.ndarray) -> Tokens:
+        lengths = self.lengths[rows]
+        time = np.arange(lengths.max())
+        ids = self.ids.take(self.starts[rows, None] + time, mode="clip")
+        padded = np.where(time < lengths[:, None], ids, PADDING)
+        return Tokens(torch.from_numpy(padded).long(), torch.from_numpy(lengths))
+
+
+@dataclass
+class WordSequences(Featurizer):
+    """The first `max_tokens` words of each text. An empty text becomes one unknown word."""
+
+    cleaner: Cleaner
+    max_tokens: int = 256
+    min_count: int = 2
+    vector_size: int = 300
+    vector_file: str | None = None
+    word2vec_epochs: int = 5
+
+    def fit(self, rows: pd.DataFrame, seed: int) -> Sequences:
+        texts = [list(map(intern, text)) for text in self._segmented(rows)]
+        counts = Counter(chain.from_iterable(texts)).most_common(MAX_WORDS)
+        self.words = [word for word, count in counts if count >= self.min_count]
+        if not self.words:
+            raise FndError(
+                f"No word occurs {self.min_count} times in the training texts. Check that the text column holds "
+                "the texts, or lower `min_count`."
+            )
+        if self.vector_file:
+            vectors = read_vectors(self.vector_file, self.words, seed)
+        else:
+            vectors = train_word2vec(texts, self.words, self.vector_size, self.word2vec_epochs, seed)
+        self.vectors = torch.from_numpy(np.pad(vectors, ((FIRST_WORD, 0), (0, 0))))
+        self._number_words()
+        return self._numbered(texts)
+
+    def transform(self, rows: pd.DataFrame) -> Sequences:
+        return self._numbered(self._segmented(rows))
+
+    def state_dict(self) -> dict[str, Any]:
+        # One string loads a hundred times faster than a list. The trained vectors are the network's to store.
+        return {"words": json.dumps(self.words), "vector_size": self.vectors.shape[1]}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.words = json.loads(state["words"])
+        self.vectors = torch.zeros(FIRST_WORD + len(self.words), state["vector_size"])
+        self._number_words()
+
+    def _number_words(self) -> None:
+        self._numbers = {word: number for number, word in enumerate(self.words, start=FIRST_WORD)}
+
+    def _segmented(self, rows: pd.DataFrame) -> Iterator[list[str]]:
+        return (segment(text, self.max_tokens) for text in self.cleaner(rows))
+
+    def _numbered(self, texts: Iterable[list[str]]) -> Sequences:
+        ids: list[int] = []
+        lengths = []
+        for text in texts:
+            ids += map(self._numbers.get, text, repeat(UNKNOWN)) if text else [UNKNOWN]
+            lengths.append(len(text) or 1)
+        return Sequences(np.array(ids, dtype=np.int32), np.array(lengths, dtype=np.int64))

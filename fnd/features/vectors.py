@@ -1,0 +1,90 @@
+"""Starting vectors for a vocabulary: Word2Vec on the training texts, or a file."""
+
+import gzip
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from fnd.errors import FndError
+
+log = logging.getLogger(__name__)
+
+
+def train_word2vec(texts: Sequence[list[str]], words: list[str], size: int, epochs: int, seed: int) -> np.ndarray:
+    """One vector per word, centred and scaled to a deviation of 1."""
+    from gensim.models import Word2Vec
+
+    known = set(words)
+    texts = [[word for word in text if word in known] for text in texts]
+    # With more than one worker the result depends on thread timing.
+    model = Word2Vec(texts, vector_size=size, epochs=epochs, min_count=1, workers=1, seed=seed % 2**32, sg=SG)
+    return _standardised(model.wv[words])
+
+
+SG = 0
+
+
+def read_vectors(path: str, words: list[str], seed: int) -> np.ndarray:
+    """The file's vector for each word, scaled like `train_word2vec`'s. A word that it lacks starts at random."""
+    file = Path(path).expanduser()
+    if not file.is_file():
+        raise FndError(f"The vector file {file} does not exist. Leave `vectors` out to train Word2Vec instead.")
+    try:
+        found = _read_binary(file) if ".bin" in file.suffixes else _read_text(file, set(words))
+    except (ValueError, EOFError, OSError, MemoryError) as error:
+        raise FndError(
+            f"{file} is not a whole GloVe or word2vec file ({error}). A text file has a word and its numbers on "
+            "each line, in UTF-8; a binary word2vec file must be named .bin."
+        ) from error
+    # Cleaning lowers the case. Files list frequent words first, so the first spelling stands for the others.
+    spellings = {word.lower(): vector for word, vector in reversed(found.items())} | found
+    hits = [row for row, word in enumerate(words) if word in spellings]
+    if len(hits) < max(2, len(words) // 100):
+        raise FndError(
+            f"{file} has only {len(hits)} of the corpus's {len(words):,} words. Give vectors in the corpus's "
+            "language, or leave `vectors` out to train Word2Vec."
+        )
+    log.info("%s has %d of the %d words.", file.name, len(hits), len(words))
+    known = np.stack([spellings[words[row]] for row in hits])
+    if not np.isfinite(known).all():
+        raise FndError(f"{file} holds values that are not finite numbers. Fetch it again.")
+    vectors = np.random.default_rng(seed).standard_normal((len(words), known.shape[1]), dtype=np.float32) / 2
+    vectors[hits] = _standardised(known)
+    return vectors
+
+
+def _read_binary(file: Path) -> dict[str, np.ndarray]:
+    from gensim.models import KeyedVectors
+
+    table = KeyedVectors.load_word2vec_format(str(file.resolve()), binary=True, unicode_errors="replace")
+    return dict(zip(table.index_to_key, table.vectors, strict=True))
+
+
+def _read_text(file: Path, wanted: set[str]) -> dict[str, np.ndarray]:
+    """Parses the wanted words only. gensim parses every line, and stops at GloVe's words with spaces in them."""
+    found: dict[str, np.ndarray] = {}
+    size = 0
+    with (gzip.open if file.suffix == ".gz" else open)(file, "rt", encoding="utf-8-sig", newline="\n") as lines:
+        for number, line in enumerate(map(str.rstrip, lines), start=1):
+            if not line:
+                continue
+            if not size:
+                first = line.split(" ")
+                if len(first) == 2 and all(map(str.isdigit, first)):  # word2vec's header; GloVe has none
+                    size = int(first[1])
+                    continue
+                size = len(first) - 1
+            if not 0 < size <= line.count(" "):
+                raise ValueError(f"line {number} has too few numbers")
+            start = line[: line.index(" ")]
+            if start in wanted or start.lower() in wanted:
+                word, *numbers = line.rsplit(" ", size)
+                found.setdefault(word, np.array(numbers, dtype=np.float32))
+    return found
+
+
+def _standardised(vectors: np.ndarray) -> np.ndarray:
+    vectors = vectors - vectors.mean(axis=0)
+    return vectors / (vectors.std() or 1)

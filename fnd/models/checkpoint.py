@@ -1,0 +1,78 @@
+"""The one way in which a checkpoint is opened: a local file of tensors and plain values, for a known class."""
+
+import os
+import pickle
+import warnings
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import torch
+
+from fnd.errors import FndError
+
+FORMAT = 1
+T = TypeVar("T")
+
+
+def read_checkpoint(path: str | Path) -> dict[str, Any]:
+    file = Path(path).expanduser()
+    if not file.is_file():
+        hint = f"Give {file / 'best.ckpt'}." if file.is_dir() else "Give a local file, such as RUN/best.ckpt."
+        raise FndError(f"There is no checkpoint file at {path}. {hint}")
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            checkpoint = torch.load(file, map_location="cpu", weights_only=True)
+    except pickle.UnpicklingError as error:
+        raise FndError(
+            f"{path} is not an fnd checkpoint: it holds something other than tensors and plain values, and "
+            "was not run. Give the best.ckpt that `fnd fit` wrote."
+        ) from error
+    except PermissionError:
+        raise
+    except Exception as error:  # torch raises many kinds, depending on where the file breaks
+        raise FndError(f"{path} is damaged or is no checkpoint. Copy it again, or train again.") from error
+    if not isinstance(checkpoint, dict) or not isinstance(checkpoint.get("fnd"), dict):
+        raise FndError(f"{path} is not an fnd checkpoint. Give the best.ckpt that `fnd fit` wrote.")
+    if (version := checkpoint["fnd"].get("format")) != FORMAT:
+        raise FndError(f"{path} has checkpoint format {version!r}; this fnd reads {FORMAT}. Upgrade fnd.")
+    return checkpoint
+
+
+def class_path(cls: type) -> str:
+    """Our own classes go by their public path, so that their files can move."""
+    return f"{'fnd.models' if cls.__module__.startswith('fnd.models.') else cls.__module__}.{cls.__name__}"
+
+
+def subclasses(base: type[T]) -> Iterator[type[T]]:
+    """The newest first, since a notebook may define a class several times."""
+    for child in reversed(base.__subclasses__()):
+        yield from subclasses(child)
+        yield child
+
+
+def find_class(path: str, base: type[T]) -> type[T]:
+    """The subclass that a checkpoint names. Nothing is imported, since importing runs code."""
+    known = [base, *subclasses(base)]
+    module, _, name = path.rpartition(".")
+    found = [cls for cls in known if class_path(cls) == path]
+    if module == "__main__":  # a script's class has another module once that script is imported
+        found += [cls for cls in known if cls.__name__ == name and not cls.__module__.startswith("fnd.")]
+    if not found:
+        raise FndError(
+            f"The checkpoint is of the detector {path!r}, which is not an imported {base.__name__}. If you trust "
+            "it, import its module before loading, or name it: --model MODULE.CLASS."
+        )
+    return found[0]
+
+
+def plain(value: Any) -> Any:
+    """Paths and numpy values, which `weights_only` refuses to load, as strings and Python values."""
+    if isinstance(value, Mapping):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    return os.fspath(value) if isinstance(value, os.PathLike) else value

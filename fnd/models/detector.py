@@ -1,0 +1,305 @@
+"""The LightningModule that every detector extends."""
+
+import logging
+from collections.abc import Callable, Iterable, Sequence
+from hashlib import blake2b
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+import torch
+from lightning.pytorch import Callback, LightningModule, __version__
+from torch import Tensor, nn
+from torch.nn import functional as F
+from torch.utils.data import DataLoader
+
+from fnd.data import Corpus
+from fnd.data.table import row_keys, strings
+from fnd.errors import FndError, unknown
+from fnd.features import DEFAULT_CLEANING, Cleaner, Encoded, Featurizer, WordSequences
+from fnd.models import checkpoint as checkpoints
+from fnd.models.arguments import argument_names, require_positive
+from fnd.models.batches import Batch, batches
+from fnd.models.metrics import MONITORS, scores
+from fnd.models.optimizer import LazyAdam, clip_gradients
+from fnd.models.stopping import BestEpoch
+from fnd.storage import atomic
+
+log = logging.getLogger(__name__)
+
+SKEWED = 0.2  # the rarer class's share below which accuracy says little
+PREDICT_ROWS = 10_000  # rows featurized at a time
+
+
+class Detector(LightningModule):
+    """Raw text to P(fake). A subclass implements `build_network`, and its arguments are saved for it.
+
+    Args:
+        lr: Adam's learning rate.
+        weight_decay: L2 penalty.
+        batch_size: Texts per training step.
+        patience: Stop after this many epochs with no better `monitor`.
+        monitor: The metric for early stopping, the best checkpoint and a search. By default `val/accuracy`,
+            or `val/macro_f1` where one class has under 20% of the rows.
+        class_weight: `balanced` weighs both classes equally in the loss. `auto` does so where one class has
+            under 20% of the rows.
+        cleaning: Steps applied to each text, in order.
+        ignore_words: Words or phrases removed from each text, such as shortcuts that `fnd audit` found.
+        max_tokens: Words read of each text.
+        min_count: A word seen less often in training is unknown.
+        embedding_size: Width of the Word2Vec vectors.
+        word2vec_epochs: Passes of Word2Vec over the training texts.
+        vectors: A GloVe or word2vec file to start from, in place of Word2Vec. It sets the width.
+    """
+
+    search_space: dict[str, Any] = {}
+    extra_columns: Sequence[str] = ()
+    network: nn.Module
+
+    def __init__(
+        self,
+        lr: float = 1e-3,
+        weight_decay: float = 1e-4,
+        batch_size: int = 64,
+        patience: int = 2,
+        monitor: str | None = None,
+        class_weight: Literal["auto", "balanced", "none"] = "auto",
+        cleaning: Sequence[str] = DEFAULT_CLEANING,
+        ignore_words: Sequence[str] = (),
+        max_tokens: int = 256,
+        min_count: int = 2,
+        embedding_size: int = 300,
+        word2vec_epochs: int = 5,
+        vectors: str | None = None,
+    ) -> None:
+        super().__init__()
+        self.save_hyperparameters()
+        self.save_hyperparameters(ignore=list(self.hparams.keys() - argument_names(type(self))))
+        require_positive(lr=lr, batch_size=batch_size, patience=patience, max_tokens=max_tokens)
+        require_positive(embedding_size=embedding_size, word2vec_epochs=word2vec_epochs)
+        if weight_decay < 0:
+            raise FndError(f"`weight_decay` cannot be negative, as {weight_decay} is.")
+        if monitor not in (None, *MONITORS):
+            raise unknown("metric", monitor, MONITORS)
+        if class_weight not in (weightings := ("auto", "balanced", "none")):
+            raise unknown("class_weight", class_weight, weightings)
+        self.lr, self.weight_decay, self.batch_size, self.patience = lr, weight_decay, batch_size, patience
+        self.class_weight, self._monitor = class_weight, monitor
+        self.cleaner = Cleaner(cleaning, ignore_words)
+        self._words = max_tokens, min_count, embedding_size, vectors, word2vec_epochs
+        self.featurizer: Any = None
+        self.fake_weight = 1.0
+        self.trained_on = np.empty(0, np.int64)  # content hashes of the training and validation rows
+        self.data_record: dict[str, Any] = {}
+        self.scores: dict[str, dict[str, float]] = {}
+        self.outputs: list[tuple[Tensor, Tensor]] = []
+        self._encoded: dict[str, Encoded] = {}
+
+    # What a subclass may override
+
+    def build_featurizer(self) -> Featurizer:
+        return WordSequences(self.cleaner, *self._words)
+
+    def build_network(self) -> nn.Module:
+        """A module from the fitted `self.featurizer`'s output to one logit per text."""
+        raise FndError(f"{type(self).__name__} builds no network. Choose a detector from `fnd list`.")
+
+    def loss(self, batch: Batch) -> Tensor:
+        weight = batch.labels.new_tensor(self.fake_weight)
+        return F.binary_cross_entropy_with_logits(self(batch.inputs), batch.labels, pos_weight=weight)
+
+    def configure_optimizers(self) -> Any:
+        fused = self.device.type == "cpu"  # on a GPU, fusing would hide fp16's loss scale from clipping
+        return LazyAdam(self.parameters(), lr=self.lr, weight_decay=self.weight_decay, fused=fused or None)
+
+    # Data and features
+
+    @property
+    def corpus(self) -> Corpus:
+        corpus = getattr(self._trainer, "datamodule", None)
+        if not isinstance(corpus, Corpus):
+            raise FndError("A detector trains on a corpus: `trainer.fit(detector, datamodule=Files(path))`.")
+        return corpus
+
+    @property
+    def fake_share(self) -> float:
+        counts = self.corpus.record()["rows"]["train"]
+        return counts["fake"] / (counts["fake"] + counts["real"])
+
+    @property
+    def skewed(self) -> bool:
+        return not SKEWED <= self.fake_share <= 1 - SKEWED
+
+    @property
+    def monitor(self) -> str:
+        return self._monitor or ("val/macro_f1" if self.skewed else "val/accuracy")
+
+    @property
+    def validates(self) -> bool:
+        return self.trainer.limit_val_batches != 0 and len(self.corpus.rows("val")) > 0
+
+    def share_work(self, datamodule: Corpus, once: Callable[[str, Callable[[], Any]], Any]) -> None:
+        """Fit the featurizer and encode the rows. A search does so once for all trials with the same key."""
+        train, val = (datamodule.rows(part, self.extra_columns) for part in ("train", "val"))
+        featurizer, train_key, val_key = self.build_featurizer(), _digest(train), _digest(val)
+
+        def fit() -> tuple[Featurizer, dict[str, Encoded]]:
+            encoded = {train_key: featurizer.fit(train, torch.initial_seed())}
+            return featurizer, encoded | {val_key: featurizer.transform(val)}
+
+        self.featurizer, self._encoded = once(f"{featurizer!r} {train_key} {val_key}", fit)
+
+    def setup(self, stage: str) -> None:
+        if self.trainer.world_size > 1:
+            raise FndError("Detectors run on one device. Set --trainer.devices=1.")
+        if stage != "fit":
+            return
+        if self.featurizer is None:
+            log.info("Fitting the featurizer on the training split.")
+            self.share_work(self.corpus, lambda key, compute: compute())
+        balanced = self.class_weight == "balanced" or (self.class_weight == "auto" and self.skewed)
+        self.fake_weight = (1 - self.fake_share) / self.fake_share if balanced else 1.0
+        if self.skewed:
+            message = "%.1f%% of the training rows are fake: following %s, with a fake weighing %.3g reals."
+            log.info(message, 100 * self.fake_share, self.monitor, self.fake_weight)
+        self.data_record = self.corpus.record()
+        seen = self.corpus.table.loc[self.corpus.table["part"] != "test"]
+        self.trained_on = np.union1d(self.trained_on, _text_keys(seen) if "image" in seen else seen["key"])
+
+    def configure_model(self) -> None:
+        if self.featurizer is not None and "network" not in self._modules:
+            self.network = self.build_network()
+
+    def loader(self, rows: pd.DataFrame, train: bool = False) -> DataLoader:
+        if "network" not in self._modules:
+            raise FndError("This detector is not trained. Fit it, or open a checkpoint with `fnd.load`.")
+        features = self._encoded.get(_digest(rows)) if self._encoded else None
+        labels = rows["label"].to_numpy() if "label" in rows else np.zeros(len(rows))
+        seed = torch.initial_seed() if train else None
+        return batches(features or self.featurizer.transform(rows), labels, self.rows_per_batch(rows, train), seed)
+
+    def rows_per_batch(self, rows: pd.DataFrame, train: bool) -> int:
+        return self.batch_size
+
+    # Training and scoring
+
+    def forward(self, inputs: Any) -> Tensor:
+        return self.network(inputs).flatten()
+
+    def configure_callbacks(self) -> list[Callback]:
+        return [BestEpoch()]
+
+    def configure_gradient_clipping(
+        self, optimizer: Any, gradient_clip_val: float | None = None, gradient_clip_algorithm: str | None = None
+    ) -> None:
+        if limit := 1.0 if gradient_clip_val is None else gradient_clip_val:
+            clip_gradients(self.parameters(), limit, by_value=gradient_clip_algorithm == "value")
+
+    def training_step(self, batch: Batch, batch_idx: int) -> Tensor | None:
+        loss = self.loss(batch)
+        self.log("train/loss", loss, on_step=False, on_epoch=True, prog_bar=True, batch_size=len(batch.rows))
+        return loss
+
+    def validation_step(self, batch: Batch, batch_idx: int) -> None:
+        if batch_idx == 0:
+            self.outputs = []
+        self.outputs.append((self(batch.inputs), batch.labels))
+
+    test_step = validation_step
+
+    def on_validation_epoch_end(self) -> None:
+        self._score("val")
+
+    def on_test_epoch_end(self) -> None:
+        self._score("test")
+
+    def _score(self, part: str) -> None:
+        self.scores[part] = scores(*map(torch.cat, zip(*self.outputs, strict=True)))
+        for name, value in self.scores[part].items():
+            self.log(f"{part}/{name}", float(value), prog_bar=name in ("accuracy", "macro_f1"))
+
+    # Prediction
+
+    def predict_step(self, batch: Batch, batch_idx: int) -> dict[str, Tensor]:
+        return {"row": batch.rows, "p_fake": self(batch.inputs).sigmoid()}
+
+    @torch.inference_mode()
+    def logits(self, rows: pd.DataFrame) -> Tensor:
+        """The logit of P(fake) for each row of a table with `text` and perhaps `title`, in its order."""
+        rows = rows.assign(title=strings(rows, "title"), text=strings(rows, "text"))
+        logits, was_training = torch.empty(len(rows)), self.training
+        self.eval()
+        for start in range(0, len(rows), PREDICT_ROWS):
+            for batch in self.loader(rows.iloc[start : start + PREDICT_ROWS]):
+                inputs = self.transfer_batch_to_device(batch.inputs, self.device, 0)
+                logits[start + batch.rows] = self(inputs).float().cpu()
+        self.train(was_training)
+        return logits
+
+    def predict(self, texts: Iterable[str] | pd.DataFrame, titles: Iterable[str] | None = None) -> np.ndarray:
+        """P(fake) for each text, or for each row of a table with `text` and perhaps `title`."""
+        if not isinstance(texts, pd.DataFrame):
+            given = {"text": texts} | ({} if titles is None else {"title": titles})
+            columns = {name: [cells] if isinstance(cells, str) else list(cells) for name, cells in given.items()}
+            if len(set(map(len, columns.values()))) > 1:
+                raise FndError(f"There are {len(columns['text'])} texts but {len(columns['title'])} titles.")
+            texts = pd.DataFrame(columns)
+        if "text" not in texts:
+            raise FndError(f"The table needs a `text` column. It has {list(texts.columns)}.")
+        return self.logits(texts).double().sigmoid().numpy()
+
+    def has_seen(self, rows: pd.DataFrame) -> np.ndarray:
+        """For each row, whether its text was among the training or validation rows."""
+        return np.isin(_text_keys(rows), self.trained_on)
+
+    # Checkpoints
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        checkpoint["hyper_parameters"] = checkpoints.plain(self.hparams)
+        checkpoint["fnd"] = {
+            "format": checkpoints.FORMAT,
+            "detector": checkpoints.class_path(type(self)),
+            "featurizer": self.featurizer.state_dict(),
+            "trained_on": torch.tensor(self.trained_on),
+            "data": self.data_record,
+        }
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        stored = checkpoint["fnd"]
+        self.featurizer, self._encoded = self.build_featurizer(), {}
+        self.featurizer.load_state_dict(stored["featurizer"])
+        self.trained_on, self.data_record = stored["trained_on"].numpy(), stored["data"]
+        self.network = self.build_network()
+
+    def save(self, path: str | Path) -> None:
+        """Write what prediction needs, without the optimiser's state."""
+        checkpoint = {"pytorch-lightning_version": __version__, "state_dict": self.state_dict()}
+        self.on_save_checkpoint(checkpoint)
+        with atomic(Path(path)) as scratch:
+            torch.save(checkpoint, scratch)
+
+    @classmethod
+    def load_from_checkpoint(cls, checkpoint_path: Any, map_location: Any = None) -> Self:  # type: ignore[override]
+        """Open a checkpoint of this class or a subclass, ready to predict. No code in the file is run."""
+        checkpoint = checkpoints.read_checkpoint(checkpoint_path)
+        try:
+            detector = checkpoints.find_class(checkpoint["fnd"]["detector"], cls)(**checkpoint["hyper_parameters"])
+            detector.on_load_checkpoint(checkpoint)
+            detector.load_state_dict(checkpoint["state_dict"])
+        except FndError:
+            raise
+        except (KeyError, TypeError, ValueError, AttributeError, RuntimeError) as error:
+            raise FndError(
+                f"{checkpoint_path} is damaged, or its detector's code has changed since it was trained "
+                f"({type(error).__name__}: {error}). Train again, or restore that code."
+            ) from error
+        return detector.to(map_location or "cpu").eval()
+
+
+def _text_keys(rows: pd.DataFrame) -> np.ndarray:
+    return row_keys(rows.filter(["title", "text"]))
+
+
+def _digest(rows: pd.DataFrame) -> str:
+    return blake2b(pd.util.hash_pandas_object(rows, index=False, categorize=False).to_numpy().tobytes()).hexdigest()

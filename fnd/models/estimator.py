@@ -1,0 +1,34 @@
+"""Detectors that are fitted in one call."""
+
+from typing import Any
+
+import pandas as pd
+import torch
+
+from fnd.models.batches import Batch
+from fnd.models.detector import Detector
+
+
+class Estimator(Detector):
+    """Gets the whole training split as one batch, once. The network holds the result as tensors."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.automatic_optimization = False
+
+    def fit_network(self, batch: Batch) -> None:
+        """Fill `self.network`'s weights from all training rows."""
+        raise NotImplementedError
+
+    def rows_per_batch(self, rows: pd.DataFrame, train: bool) -> int:
+        return len(rows) if train else 1024
+
+    def configure_optimizers(self) -> Any:
+        return torch.optim.SGD([torch.zeros(())])
+
+    def training_step(self, batch: Batch, batch_idx: int) -> None:
+        with torch.no_grad():
+            self.fit_network(batch)
+        optimizer: Any = self.optimizers()
+        optimizer.step()  # moves nothing, but Lightning saves no checkpoint before a step is counted
+        self.trainer.should_stop = True

@@ -1,0 +1,49 @@
+"""Convolution with max over time."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.autograd.function import once_differentiable
+from torch.nn import functional as F
+
+from fnd.models.layers import kernels
+from fnd.models.layers.embedding import Embedded
+
+
+class MaxConv(nn.Conv1d):
+    """`nn.Conv1d`, ReLU, then the maximum over the windows that lie inside the text.
+
+    A text shorter than the filter has one window, filled up with zeros.
+    """
+
+    def __init__(self, inputs: int, filters: int, width: int) -> None:
+        super().__init__(inputs, filters, width)
+
+    def forward(self, words: Embedded) -> Tensor:  # type: ignore[override]
+        if words.suits_kernels:
+            return F.relu(_BestWindow.apply(*words, self.weight) + self.bias)
+        (width,) = self.kernel_size
+        scores = super().forward(F.pad(words.dense().transpose(1, 2), (0, width - 1)))
+        outside = torch.arange(scores.shape[2], device=scores.device) > (words.lengths[:, None] - width).clamp(min=0)
+        return F.relu(scores).masked_fill(outside[:, None], 0).max(dim=2).values
+
+
+class _BestWindow(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, vectors: Tensor, positions: Tensor, lengths: Tensor, weight: Tensor) -> Tensor:
+        by_tap = weight.permute(2, 0, 1).contiguous()
+        taps = F.linear(vectors, by_tap.flatten(0, 1)).unflatten(1, by_tap.shape[:2])
+        best = torch.zeros(len(lengths), len(weight))
+        where = torch.zeros_like(best, dtype=torch.int32)
+        kernels.max_over_windows(*(t.numpy() for t in (taps, positions, lengths, best, where)))
+        ctx.save_for_backward(where, positions, lengths, vectors, by_tap)
+        return best
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None, Tensor]:
+        saved = ctx.saved_tensors
+        vectors_grad, weight_grad = (torch.zeros(t.shape) for t in saved[-2:])
+        kernels.max_over_windows_backward(*(t.contiguous().numpy() for t in (grad, *saved, vectors_grad, weight_grad)))
+        return vectors_grad, None, None, weight_grad.permute(1, 2, 0)

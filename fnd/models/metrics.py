@@ -1,0 +1,45 @@
+"""The scores of a detector. Fake is the positive class."""
+
+import math
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+from torchmetrics.functional import classification as tm
+
+THRESHOLD = 0.5
+MONITORS = tuple(
+    f"val/{name}"
+    for name in (
+        *("accuracy", "balanced_accuracy", "precision", "recall", "f1", "macro_f1", "specificity"),
+        *("kappa", "mcc", "jaccard", "auc", "average_precision", "loss"),
+    )
+)
+
+
+def scores(logits: Tensor, labels: Tensor) -> dict[str, float]:
+    """Every metric. Those that need both classes are NaN with one, and all are NaN if a logit is."""
+    if logits.isnan().any():
+        return {"n": len(labels)} | {name.removeprefix("val/"): math.nan for name in MONITORS}
+    logits, truth = logits.cpu().double(), labels.cpu().long()
+    p_fake = logits.sigmoid()
+    said = (p_fake >= THRESHOLD).long()
+    f1, recall = tm.binary_f1_score(said, truth), tm.binary_recall(said, truth)
+    specificity = tm.binary_specificity(said, truth)
+    both = bool(truth.any() and not truth.all())
+    values = {
+        "accuracy": tm.binary_accuracy(said, truth),
+        "balanced_accuracy": (recall + specificity) / 2 if both else math.nan,
+        "precision": tm.binary_precision(said, truth),
+        "recall": recall,
+        "f1": f1,
+        "macro_f1": (f1 + tm.binary_f1_score(1 - said, 1 - truth)) / 2 if both else math.nan,
+        "specificity": specificity,
+        "kappa": tm.binary_cohen_kappa(said, truth) if both else math.nan,
+        "mcc": tm.binary_matthews_corrcoef(said, truth) if both else math.nan,
+        "jaccard": tm.binary_jaccard_index(said, truth),
+        "auc": tm.binary_auroc(p_fake, truth) if both else math.nan,
+        "average_precision": tm.binary_average_precision(p_fake, truth) if both else math.nan,
+        "loss": F.binary_cross_entropy_with_logits(logits, truth.to(torch.float64)),
+    }
+    return {"n": len(truth)} | {name: float(value) for name, value in values.items()}

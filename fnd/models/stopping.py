@@ -1,0 +1,63 @@
+"""Early stopping that ends with the best epoch's weights."""
+
+import math
+from typing import Any
+
+from lightning.pytorch import Callback, Trainer
+from lightning.pytorch.callbacks import ModelCheckpoint
+from lightning.pytorch.trainer.states import TrainerFn
+from torch import Tensor
+
+from fnd.errors import FndError
+
+
+class BestEpoch(Callback):
+    """Follows the detector's `monitor` and `patience`. Of two equal scores the lower loss wins, since ties
+    are the rule on a small validation split."""
+
+    def __init__(self) -> None:
+        self.rank = (-math.inf, -math.inf)
+        self.waited = 0
+        self.epoch = 0
+        self.scores: dict[str, float] = {}
+        self.weights: dict[str, Tensor] = {}
+
+    def setup(self, trainer: Trainer, pl_module: Any, stage: str) -> None:
+        if stage != "fit":
+            return
+        self.load_state_dict(BestEpoch().state_dict())
+        # Lightning's own checkpoint follows no metric, which would make its "best" the last epoch.
+        saver = trainer.checkpoint_callback
+        untouched = type(saver) is ModelCheckpoint and saver.state_key == ModelCheckpoint().state_key
+        if isinstance(saver, ModelCheckpoint) and untouched and saver.save_top_k == 1 and pl_module.validates:
+            saver.monitor = pl_module.monitor
+            if pl_module.monitor != "val/loss":
+                saver.mode, saver.kth_value = "max", -saver.kth_value
+
+    def on_validation_end(self, trainer: Trainer, pl_module: Any) -> None:
+        if trainer.state.fn != TrainerFn.FITTING or trainer.sanity_checking:
+            return
+        scores, name = pl_module.scores["val"], pl_module.monitor.removeprefix("val/")
+        rank = (-scores[name] if name == "loss" else scores[name], -scores["loss"])
+        if rank > self.rank:
+            self.rank, self.waited, self.epoch, self.scores = rank, 0, trainer.current_epoch, scores
+            self.weights = {key: value.to("cpu", copy=True) for key, value in pl_module.state_dict().items()}
+        else:
+            self.waited += 1
+        if math.isnan(scores["loss"]) and not self.weights:
+            raise FndError("Training diverged: the network's scores are NaN. Lower `lr`.")
+        trainer.should_stop |= self.waited >= pl_module.patience or math.isnan(scores["loss"])
+
+    def on_train_start(self, trainer: Trainer, pl_module: Any) -> None:
+        trainer.should_stop |= self.waited >= pl_module.patience  # resumed after its last epoch
+
+    def on_fit_end(self, trainer: Trainer, pl_module: Any) -> None:
+        if self.weights:
+            pl_module.load_state_dict(self.weights)
+            pl_module.scores["val"] = self.scores
+
+    def state_dict(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("rank", "waited", "epoch", "scores", "weights")}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        vars(self).update(state_dict)
