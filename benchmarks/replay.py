@@ -197,7 +197,7 @@ def summarise(runs: pd.DataFrame) -> pd.DataFrame:
 
 
 def pruning_effect(runs: pd.DataFrame) -> pd.DataFrame:
-    """Each search against the same one unpruned. The algorithm "all" pools those of a table, budget and rule."""
+    """Each search against the same one unpruned. The algorithm "all" pools the others."""
     whole = runs[runs.rule == "none"]
     pairs = runs[runs.rule != "none"].merge(
         whole, on=["table", "budget", "algorithm", "seed"], suffixes=("", "_whole")

@@ -152,7 +152,7 @@ def test_batch_sizes(kind, sizes):
 
 
 class Loaded:
-    """A generator whose uniform draws are all 3/4 of the way, whose normals are 1, whose integers are lowest."""
+    """A generator whose uniform draws lie at 3/4, whose normals are 1 and whose integers are lowest."""
 
     def random(self, size=None):
         return np.full(size or (), 0.75)
