@@ -406,6 +406,11 @@ def test_quoted_lines_that_look_like_rows_stay_one_text(save, separator):
         ]
 
 
+def test_a_date_line_in_a_text_is_no_row(save):
+    rows = [["id", "text", "label"], ["1", "May 8, 2016\nSun, then rain", "0"], ["2", "Lie", "1"]]
+    assert read(save(table(rows)), fake_label=1) == [[rows[1][1], 0], ["Lie", 1]]
+
+
 def test_headline_in_one_file_is_title_in_another(save):
     folder = save({"Fake.csv": "title,text\nA,lie\n", "True.csv": "headline,text\nB,fact\n"})
     assert read(folder, "title") == [["A"], ["B"]]

@@ -128,21 +128,22 @@ def _look_like_rows(lines: list[str], separator: str, width: int) -> bool:
 
 
 def _are_rows(lines: list[str], start: int, end: int, separator: str, width: int) -> bool:
-    """Whether they are: in some column both have a label, or a cell like another row's, such as an id."""
-    if (
-        separator == "\t"
-        and end - start > 2
-        and all(line.count("\t") == width - 1 for line in lines[start:end])
-    ):
-        return width > 1
+    """Whether they are rows: both have a label in one column or, in a TSV, cells like their neighbours'."""
+    pairs = zip(lines[start].split(separator), lines[end - 1].split(separator), strict=True)
+    if any({first.strip().lower(), last.strip().lower()} <= _VERDICTS for first, last in pairs):
+        return True
+    if separator != "\t":  # prose has commas before years and names, so only a label is proof
+        return False
+    if end - start > 2 and all(line.count("\t") == width - 1 for line in lines[start:end]):
+        return True
     near = [lines[start], lines[end - 1], *lines[max(start - 9, 0) : start], *lines[end : end + 9]]
-    rows = [re.sub(r"\d+", "0", line).split(separator) for line in near if line.count(separator) == width - 1]
-    for column in zip(*rows, strict=True):
-        cells = [cell.strip() for cell in column]
-        repeated = (cell[:1].isalnum() and '"' not in cell and cells.count(cell) > 1 for cell in cells[:2])
-        if all(repeated) or all(cell.lower() in _VERDICTS for cell in cells[:2]):
-            return True
-    return False
+    rows = [
+        re.sub(r"\d+", "0", line.strip("\r\n")).split("\t") for line in near if line.count("\t") == width - 1
+    ]
+    return any(
+        all(cell[:1].isalnum() and '"' not in cell and column.count(cell) > 1 for cell in column[:2])
+        for column in zip(*rows, strict=True)
+    )
 
 
 def _fitted(row: list[str], width: int, short_before: int, where: str) -> list[str]:
