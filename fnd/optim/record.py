@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 import pandas as pd
 from filelock import FileLock, Timeout
 
-from fnd.errors import FndError
+from fnd.errors import FndError, differences
 from fnd.optim.fingerprint import fingerprint
 from fnd.optim.objective import Objective
 from fnd.optim.trial import Trial, quiet
@@ -166,7 +166,7 @@ class Record:
         return True
 
     def _check(self, stored: dict[str, Any], budget: int) -> None:
-        if changes := _differences(stored, self.identity):
+        if changes := differences(stored, self.identity):
             raise FndError(
                 f"The search in {self.folder} was made with other settings: {'; '.join(changes)}. "
                 "Restore them to resume it, or use another folder."
@@ -206,17 +206,3 @@ def _row(trial: Trial) -> dict[str, Any]:
     row |= {"epochs": trial.epochs, "seconds": round(trial.seconds, 2), "error": trial.error}
     row |= {f"param_{name}" if name in row else name: value for name, value in trial.params.items()}
     return row | {name: value for name, value in trial.metrics.items() if name not in row}
-
-
-def _differences(old: dict[str, Any], new: dict[str, Any], within: str = "") -> list[str]:
-    found = []
-    for name in {**old, **new}:
-        before, now = old.get(name), new.get(name)
-        if isinstance(before, dict) and isinstance(now, dict):
-            found += _differences(before, now, f"{within}{name} ")
-        elif json.dumps(before) != json.dumps(now):
-            hashed = str(before).startswith("sha1:")
-            found.append(
-                f"{within}{name} " + ("has changed" if hashed else f"was {before!r} and is now {now!r}")
-            )
-    return found
