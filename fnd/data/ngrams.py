@@ -94,12 +94,12 @@ def _characters(text: np.ndarray, kinds: np.ndarray, out: np.ndarray) -> int:
 
 
 @njit(cache=True)
-def slot_of(table: np.ndarray, mask: int, key: int) -> int:
+def slot_of(table: np.ndarray, mask: int, key: int | np.int64) -> int:
     """Where a key is, or belongs, in an open-addressing table whose free slots hold -1."""
     slot = (key * 0x9E3779B1 >> 15) & mask
     while table[slot] != key and table[slot] != -1:
         slot = (slot + 1) & mask
-    return slot
+    return int(slot)
 
 
 @njit(cache=True)

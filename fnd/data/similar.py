@@ -39,16 +39,17 @@ def similar_pairs(texts: pd.Series, known: int = 0) -> tuple[np.ndarray, np.ndar
     index = np.empty(2 * len(ids), np.int32)
     scale = _index(starts, ids, counts, np.full(buckets, 0, np.int32), index)
     # A candidate's partial cosine and its scale are read together, so they lie side by side.
-    return _search(starts, ids, counts, index, *np.stack([np.zeros_like(scale), scale], axis=1).T, known)
+    partial, scale = np.stack([np.zeros_like(scale), scale], axis=1).T
+    return _search(starts, ids, counts, index, partial, scale, known)
 
 
 @njit(cache=True)
-def root(parent: np.ndarray, node: int) -> int:
+def root(parent: np.ndarray, node: int | np.int64) -> int:
     """The representative of a node's set in a union-find forest."""
     while parent[node] != node:
         parent[node] = parent[parent[node]]
         node = parent[node]
-    return node
+    return int(node)
 
 
 @njit(cache=True)
@@ -139,7 +140,7 @@ def _search(
 
         hits = misses = 0
         while likely and misses < MISSES:
-            place = doubt[:likely].argmin()
+            place = int(doubt[:likely].argmin())
             other = met[place]
             likely -= 1
             met[place], doubt[place] = met[likely], doubt[likely]
