@@ -4,6 +4,11 @@ Importing this package is instant: torch and Lightning load with the first subpa
 """
 
 import logging
+from os import PathLike
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from fnd.models import Detector
 
 __version__ = "0.1.0"
 
@@ -13,3 +18,10 @@ _log.setLevel(logging.INFO)
 if not logging.getLogger().hasHandlers():
     _log.addHandler(logging.StreamHandler())
     _log.propagate = False
+
+
+def load(path: str | PathLike[str], device: str = "cpu") -> "Detector":
+    """Open a checkpoint, ready for `.predict(texts)`. No code in the file is run."""
+    from fnd.models import Detector
+
+    return Detector.load_from_checkpoint(path, device)

@@ -1,9 +1,11 @@
 """Where reusable work is kept, and how files are written."""
 
+import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 from uuid import uuid4
 
 from platformdirs import user_cache_path
@@ -26,3 +28,14 @@ def atomic(path: Path) -> Iterator[Path]:
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def as_json(value: Any) -> str:
+    """Strict JSON: NaN, which many readers refuse, becomes null."""
+    strict = json.loads(json.dumps(value), parse_constant=lambda _: None)
+    return json.dumps(strict, indent=2, ensure_ascii=False)
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic(path) as scratch:
+        scratch.write_text(text.removesuffix("\n") + "\n", encoding="utf-8")

@@ -1,0 +1,51 @@
+"""The `fnd` and `lightning` commands. A command's file is imported only when it runs, since Lightning takes
+seconds to load."""
+
+import logging
+import os
+import signal
+import sys
+from importlib import import_module
+
+from fnd import __version__
+from fnd.errors import FndError, unknown
+
+COMMANDS = {
+    "fit": "Train a detector, after a search if the config has one.",
+    "test": "Score a checkpoint on its test split, or on another labelled file.",
+    "predict": "Judge a text, or every row of a file.",
+    "audit": "Tell whether a corpus can be trusted.",
+    "compare": "Train and test detectors x searches x corpora x seeds.",
+    "list": "Show the detectors, corpora, algorithms and configs.",
+}
+HELP = "\n".join(
+    [
+        "usage: fnd COMMAND [options]\n\nFake-news detection on PyTorch Lightning.\n\ncommands:",
+        *(f"  {name:9}{summary}" for name, summary in COMMANDS.items()),
+        "\nexample:\n  fnd fit --model TfidfLinear --data Files --data.path news.csv --run_dir runs/mine",
+        "\n`fnd COMMAND --help` lists a command's options. `lightning` is the same program.",
+    ]
+)
+
+
+def main(argv: list[str] | None = None) -> int:
+    command, *arguments = (sys.argv[1:] if argv is None else argv) or ["--help"]
+    if command in ("-h", "--help", "--version"):
+        print(__version__ if command == "--version" else HELP)
+        return 0
+    try:
+        if command not in COMMANDS:
+            raise unknown("command", command, COMMANDS)
+        module = import_module(f"fnd.cli.{command}")
+        for name in ("lightning.pytorch", "lightning.fabric"):
+            logging.getLogger(name).setLevel(logging.WARNING)
+        module.main(arguments)
+    except BrokenPipeError:  # the reader, such as `head`, has had enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
+    except (FndError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    return 0

@@ -1,13 +1,17 @@
 """The scores of a detector. Fake is the positive class."""
 
 import math
+from collections.abc import Iterable
 
+import numpy as np
 import torch
+from lightning.pytorch.loggers import Logger, WandbLogger
 from torch import Tensor
 from torch.nn import functional as F
 from torchmetrics.functional import classification as tm
 
 THRESHOLD = 0.5
+COUNTS = ("tn", "fp", "fn", "tp")
 MONITORS = tuple(
     f"val/{name}"
     for name in (
@@ -42,4 +46,17 @@ def scores(logits: Tensor, labels: Tensor) -> dict[str, float]:
         "average_precision": tm.binary_average_precision(p_fake, truth) if both else math.nan,
         "loss": F.binary_cross_entropy_with_logits(logits, truth.to(torch.float64)),
     }
-    return {"n": len(truth)} | {name: float(value) for name, value in values.items()}
+    counts = dict(zip(COUNTS, tm.binary_confusion_matrix(said, truth).flatten().tolist(), strict=True))
+    return {"n": len(truth)} | {name: float(value) for name, value in values.items()} | counts
+
+
+def log_confusion(loggers: Iterable[Logger], part: str, scored: dict[str, float]) -> None:
+    """Send the confusion matrix to W&B. Other loggers have its four counts."""
+    for logger in loggers:
+        if isinstance(logger, WandbLogger):
+            import wandb
+
+            cells = np.repeat(range(4), [int(scored[name]) for name in COUNTS])
+            truth, said = (cells // 2).tolist(), (cells % 2).tolist()
+            plot = wandb.plot.confusion_matrix(y_true=truth, preds=said, class_names=["real", "fake"])
+            logger.experiment.log({f"{part}/confusion_matrix": plot})

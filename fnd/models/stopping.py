@@ -9,6 +9,7 @@ from lightning.pytorch.trainer.states import TrainerFn
 from torch import Tensor
 
 from fnd.errors import FndError
+from fnd.models.metrics import log_confusion
 
 
 class BestEpoch(Callback):
@@ -55,6 +56,7 @@ class BestEpoch(Callback):
         if self.weights:
             pl_module.load_state_dict(self.weights)
             pl_module.scores["val"] = self.scores
+            log_confusion(trainer.loggers, "val", self.scores)
 
     def state_dict(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in ("rank", "waited", "epoch", "scores", "weights")}

@@ -1,0 +1,3 @@
+from fnd.cli import main
+
+raise SystemExit(main())

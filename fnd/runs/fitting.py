@@ -1,0 +1,147 @@
+"""One training, from its settings to a finished run folder."""
+
+import logging
+import signal
+import sys
+import time
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, redirect_stdout
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+from lightning.pytorch.loggers import CSVLogger, Logger, WandbLogger
+from lightning.pytorch.utilities.exceptions import SIGTERMException
+from lightning.pytorch.utilities.warnings import PossibleUserWarning
+
+from fnd.errors import FndError, differences
+from fnd.models import checkpoint as checkpoints
+from fnd.runs.config import EXTENDING, INCIDENTAL, RunConfig, without
+from fnd.runs.folder import RunFolder
+from fnd.runs.keeper import Keeper
+
+log = logging.getLogger(__name__)
+
+LIBRARIES = ("fnd-lightning", "torch", "lightning", "numpy", "gensim", "jieba")
+
+
+def fit(args: Sequence[str] | dict[str, Any]) -> RunFolder:
+    """What `fnd fit` does, given its arguments or a config. A run in `run_dir` is resumed, never replaced."""
+    config = RunConfig(args)
+    config.pin_data()
+    name = f"{type(config.model).__name__}-{type(config.datamodule).__name__}".lower()
+    run_dir, root = config.config.run_dir, config.config.trainer.default_root_dir or "runs"
+    folder = RunFolder(run_dir) if run_dir else RunFolder.new(root, name)
+    with folder.claimed():
+        extended = _check_same_run(config, folder)
+        if folder.record().get("finished") and not extended:
+            log.info("The run in %s is already finished.", folder.path)
+        else:
+            _train(config, folder, _resume_from(config, folder, extended))
+    return folder
+
+
+def _check_same_run(config: RunConfig, folder: RunFolder) -> bool:
+    """Refuse another run's folder, else start its record. True if its search now has more to spend."""
+    record, data = folder.record(), config.datamodule.record()
+    if not folder.last.exists() and not folder.best.exists() and not (config.search and record and _has_trials(folder)):
+        folder.update_record(
+            id=uuid4().hex[:12],
+            finished=False,
+            seconds=0,
+            versions={name: version(name) for name in LIBRARIES},
+            data=data,
+            settings=config.settings,
+        )
+        folder.write_config(config.settings)
+        return False
+    old, new = (without(settings, INCIDENTAL) for settings in (record["settings"], config.settings))
+    if changes := differences(without(old, EXTENDING), without(new, EXTENDING)):
+        raise FndError(
+            f"{folder.path} holds another run: {'; '.join(changes[:5])}. Use another --run_dir, or the same "
+            "settings to resume it."
+        )
+    if record["data"]["fingerprint"] != data["fingerprint"]:
+        raise FndError(
+            f"The data has changed since the run in {folder.path} began. Restore it, or use another --run_dir."
+        )
+    return old != new
+
+
+def _has_trials(folder: RunFolder) -> bool:
+    return (folder.path / "search.db").exists()
+
+
+def _resume_from(config: RunConfig, folder: RunFolder, extended: bool) -> Path | None:
+    path = folder.last if folder.last.exists() and not extended else config.config.ckpt_path
+    if path is None:
+        return None
+    checkpoint = checkpoints.read_checkpoint(path)
+    if "optimizer_states" not in checkpoint:
+        raise FndError(f"{path} holds no optimiser state. Training goes on from a last.ckpt.")
+    stored, detector = checkpoint["fnd"], config.model
+    changes = differences({"detector": stored["detector"]}, {"detector": checkpoints.class_path(type(detector))})
+    if not config.search:  # a search compares its winner itself
+        changes += differences(checkpoint["hyper_parameters"], checkpoints.plain(detector.hparams))
+    if stored["data"]["fingerprint"] != config.datamodule.record()["fingerprint"]:
+        changes.append("the data or its split has changed")
+    if changes:
+        raise FndError(f"{path} is from another training: {'; '.join(changes[:5])}. Use that run's config.yaml.")
+    log.info("Resuming from %s.", path)
+    return Path(path).expanduser().absolute()
+
+
+def _train(config: RunConfig, folder: RunFolder, checkpoint: Path | None) -> None:
+    log.info("Run folder: %s", folder.path)
+    detector, search = config.model, config.search
+    if search:
+        search.directory = folder.path
+    started = time.perf_counter()
+    with _loggers(config, folder) as loggers, redirect_stdout(sys.stderr), warnings.catch_warnings():
+        # Its advice on loader workers and logging intervals does not hold for features that are in memory.
+        warnings.simplefilter("ignore", PossibleUserWarning)
+        trainer = config.build_trainer(
+            logger=loggers or False,
+            default_root_dir=folder.path,
+            callbacks=[*config.callbacks, Keeper(config, folder, resumed=checkpoint is not None)],
+        )
+        try:
+            trainer.fit(detector, datamodule=config.datamodule, ckpt_path=checkpoint, weights_only=True)
+        except SIGTERMException:  # Lightning would exit with 0
+            raise SystemExit(128 + signal.SIGTERM) from None
+        finally:
+            folder.update_record(seconds=round(folder.record()["seconds"] + time.perf_counter() - started, 1))
+        scores = detector.scores.get("val", {})
+        if search and search.refit:  # the winner has now seen those rows, so its trial's scores stand
+            scores = {name.removeprefix("val/"): v for name, v in search.best_metrics.items() if "val/" in name}
+        for logger in loggers:
+            if isinstance(logger, WandbLogger):  # its summary would show the last epoch, not the one kept
+                logger.experiment.summary.update({f"val/{name}": value for name, value in scores.items()})
+    detector.save(folder.best)
+    folder.add_metrics("val", scores)
+    folder.update_record(finished=True)
+
+
+@contextmanager
+def _loggers(config: RunConfig, folder: RunFolder) -> Iterator[list[Logger]]:
+    """CSV in the run folder, beside the user's loggers. A W&B run left open would swallow the next one."""
+    given = config.config_init.trainer.logger
+    loggers = [] if given is None or isinstance(given, bool) else [given] if isinstance(given, Logger) else list(given)
+    with ExitStack() as stack:
+        for logger in loggers:
+            if isinstance(logger, WandbLogger):
+                import wandb
+
+                settings = logger._wandb_init
+                settings["id"] = settings["id"] or folder.record()["id"]
+                settings["name"] = settings["name"] or folder.path.name
+                if settings["dir"] == ".":
+                    settings["dir"] = str(folder.path)
+                try:
+                    run = logger.experiment
+                except wandb.Error as error:
+                    raise FndError(f"W&B: {error} Run `wandb login`, or set WANDB_MODE=offline.") from error
+                stack.push(lambda failure, *_, run=run: run.finish(exit_code=int(failure is not None)))
+        yield loggers if given is False else [CSVLogger(folder.path, name="logs"), *loggers]

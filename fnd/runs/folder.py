@@ -1,0 +1,98 @@
+"""What a run keeps on disk."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import datetime
+from itertools import count
+from pathlib import Path
+from typing import Any, Self
+
+import yaml
+from filelock import FileLock, Timeout
+
+from fnd.errors import FndError
+from fnd.runs.parsing import read_config
+from fnd.storage import as_json, write_text
+
+FORMAT = 1
+
+
+class RunFolder:
+    """`run.json` marks a folder as a run, and holds its format, settings, data record and state."""
+
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(path).expanduser()
+        self.best, self.last = self.path / "best.ckpt", self.path / "last.ckpt"
+        self.config = self.path / "config.yaml"
+
+    @classmethod
+    def new(cls, root: str | Path, name: str) -> Self:
+        stem = f"{datetime.now():%Y%m%d-%H%M%S}-{name}"
+        for number in count(1):
+            path = Path(root, stem if number == 1 else f"{stem}-{number}")
+            with suppress(FileExistsError):
+                path.mkdir(parents=True)
+                break
+        return cls(path)
+
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        """Hold the folder against other processes. One with other files in it is never written to."""
+        if self.path.exists() and not self.record() and (self.path.is_file() or any(self.path.glob("[!.]*"))):
+            raise FndError(f"{self.path} exists and is no run folder. Give --run_dir a new or empty folder.")
+        self.path.mkdir(parents=True, exist_ok=True)
+        try:
+            lock = FileLock(self.path / ".lock").acquire(blocking=False)
+        except Timeout:
+            raise FndError(f"Another process is running in {self.path}. Wait, or use another --run_dir.") from None
+        with lock:
+            yield
+
+    def record(self) -> dict[str, Any]:
+        record = self._read("run.json")
+        if record and record.get("format") != FORMAT:
+            raise FndError(f"{self.path} has run format {record.get('format')!r}; this fnd reads {FORMAT}. Upgrade fnd.")
+        return record
+
+    def update_record(self, **fields: Any) -> None:
+        write_text(self.path / "run.json", as_json({"format": FORMAT} | self.record() | fields))
+
+    def metrics(self, part: str) -> dict[str, Any]:
+        """The scores of "val" or "test", under keys such as `val/accuracy`."""
+        return {name: value for name, value in self._read("metrics.json").items() if name.startswith(f"{part}/")}
+
+    def add_metrics(self, part: str, scores: dict[str, Any]) -> None:
+        """New validation scores mean a new network, so they replace any test scores too."""
+        kept = self.metrics("val") if part == "test" else {}
+        named = {f"{part}/{name}": value for name, value in scores.items()}
+        write_text(self.path / "metrics.json", as_json(kept | named))
+
+    def write_config(self, settings: dict[str, Any], name: str = "config.yaml") -> None:
+        text = yaml.safe_dump(settings, sort_keys=False, allow_unicode=True)
+        write_text(self.path / name, f"# fnd fit --config {name}\n{text}")
+
+    def data_flags(self) -> list[str]:
+        """The arguments for this run's corpus. The user has not named the config, so it may import nothing."""
+        if not self.config.is_file():
+            raise FndError("Say what to test on: --config RUN/config.yaml, or --input LABELLED_FILE.")
+        if not _only_our_corpora(read_config(str(self.config)).get("data")):
+            raise FndError(f"This run's corpus is not one of fnd's. If you trust it, add --config {self.config}.")
+        return [f"--config={self.config}"]
+
+    def _read(self, name: str) -> dict[str, Any]:
+        path = self.path / name
+        try:
+            return dict(json.loads(path.read_bytes())) if path.is_file() else {}
+        except (ValueError, TypeError) as error:
+            raise FndError(f"{path} is damaged ({error}). Restore it, or use another --run_dir.") from error
+
+
+def _only_our_corpora(section: Any) -> bool:
+    if not isinstance(section, dict) or not str(section.get("class_path")).startswith("fnd.data."):
+        return False
+    arguments = section.get("init_args", {})
+    if section.keys() - {"class_path", "init_args"} or not isinstance(arguments, dict):
+        return False
+    nested = [value for name, value in arguments.items() if name != "corpora" and "class_path" in str(value)]
+    return not nested and all(map(_only_our_corpora, arguments.get("corpora", [])))

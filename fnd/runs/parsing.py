@@ -1,0 +1,148 @@
+"""Command lines and YAML files, with a short message for each mistake."""
+
+import argparse
+import inspect
+import json
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import jsonargparse
+import yaml
+from lightning.pytorch import Trainer
+
+import fnd
+from fnd import data, models, optim
+from fnd.data import Corpus
+from fnd.errors import FndError, unknown
+from fnd.models import Detector
+from fnd.models.arguments import argument_names
+
+_PACKAGE = Path(fnd.__file__).parent
+CONFIGS = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
+
+
+def public_classes(base: type) -> dict[str, type]:
+    """The kinds of `base` that fnd ships."""
+    exported = {name: getattr(package, name) for package in (models, data, optim) for name in package.__all__}
+    return {
+        name: cls
+        for name, cls in exported.items()
+        if inspect.isclass(cls) and issubclass(cls, base) and cls not in (base, models.Estimator)
+    }
+
+
+def config_path(name: str) -> Path:
+    """A user's file, or else the shipped config of that name, so that `configs/...` works in any folder."""
+    for path in (Path(name).expanduser(), *([CONFIGS.parent / name] if name.startswith("configs/") else [])):
+        if path.exists() and not path.is_dir():
+            return path
+    raise FndError(f"There is no config file {name}. `fnd list` shows those that come with fnd.")
+
+
+def read_config(name: str) -> dict[str, Any]:
+    try:
+        config = yaml.safe_load(config_path(name).read_bytes())
+    except yaml.YAMLError as error:
+        raise FndError(f"{name} is not valid YAML: {error}") from error
+    if not isinstance(config, dict):
+        raise FndError(f"{name} is no config. For a table, use `--data Files --data.path {name}`.")
+    return config
+
+
+def split_configs(argv: Sequence[str]) -> Iterator[tuple[bool, str]]:
+    """Each word with False, but each `--config FILE` as its file with True."""
+    words = iter(argv)
+    for word in words:
+        flag, _, value = word.partition("=")
+        yield (True, value or next(words, "")) if flag in ("--config", "-c") else (False, word)
+
+
+def find_users_modules() -> None:
+    """Let `--model my_file.MyNet` import from the working folder, after the installed packages."""
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
+
+
+@contextmanager
+def short_errors() -> Iterator[None]:
+    """jsonargparse reports a mistake once for each type that it tried. Keep the cause."""
+    try:
+        yield
+    except argparse.ArgumentError as error:
+        raise _shortened(str(error)) from error
+    except ValueError as error:  # it wraps what a nested class's constructor raises
+        cause: BaseException | None = error
+        while cause and not isinstance(cause, FndError):
+            cause = cause.__cause__
+        raise cause or FndError(str(error)) from None
+
+
+def _shortened(message: str) -> FndError:
+    return FndError(message)
+
+
+def corpus_parser(**settings: Any) -> jsonargparse.ArgumentParser:
+    parser = jsonargparse.ArgumentParser(exit_on_error=False, **settings)
+    parser.add_subclass_arguments(Corpus, "data", required=True)
+    return parser
+
+
+def data_sections(argv: Sequence[str]) -> list[str]:
+    """The words with each config replaced by its `data` section, so that later ones override it."""
+    words = []
+    for is_config, word in split_configs(argv):
+        if not is_config:
+            words.append(word)
+        elif section := read_config(word).get("data"):
+            words.append(f"--data={section if isinstance(section, str) else json.dumps(section, default=str)}")
+    return words
+
+
+def corpus_from(argv: Sequence[str]) -> Corpus:
+    """The corpus that `--config` and `--data...` arguments describe."""
+    parser = corpus_parser()
+    with short_errors():
+        return parser.instantiate(parser.parse_args(data_sections(argv))).data
+
+
+def check_json_output(path: Path | None, first_key: str) -> None:
+    """Only an earlier result of the same kind may be replaced: the user's data can be one typo away."""
+    if path is None:
+        return
+    path = path.expanduser()
+    if path.suffix.lower() != ".json" or path.is_dir():
+        raise FndError(f"`--output` takes a JSON file, such as result.json; got {path}.")
+    if path.exists():
+        with path.open("rb") as file:
+            head = file.read(64).split()[:2]
+        if head not in ([], [b"{", f'"{first_key}":'.encode()]):
+            raise FndError(f"{path} exists and holds something else. Give `--output` another name.")
+
+
+class CheckpointParser(argparse.ArgumentParser):
+    """For the commands that start from a checkpoint. Texts stay as typed: nothing is read as YAML."""
+
+    def __init__(self, command: str, description: str) -> None:
+        super().__init__(prog=f"fnd {command}", description=description, allow_abbrev=False)
+        self.add_argument("--ckpt_path", required=True, help="The checkpoint, such as RUN/best.ckpt.")
+        self.add_argument("-c", "--config", action="append", default=[], help="The run's config.yaml.")
+        self.add_argument("--model", help="Your own detector's class, as MODULE.CLASS, unless --config names it.")
+
+    def detector(self, options: argparse.Namespace) -> Detector:
+        """The checkpoint's detector, after importing any class that the user named."""
+        sections = [read_config(path).get("model") for path in options.config]
+        named = [each.get("class_path") if isinstance(each, dict) else each for each in (*sections, options.model)]
+        if options.config or options.model:
+            find_users_modules()
+        for path in filter(None, named):
+            if module := path.rpartition(".")[0]:
+                try:
+                    import_module(module)
+                except ImportError as error:
+                    raise FndError(f"Cannot import {path}: {error}. Run from the folder that holds it.") from error
+        return Detector.load_from_checkpoint(options.ckpt_path)
