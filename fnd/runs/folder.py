@@ -21,6 +21,8 @@ FORMAT = 1
 class RunFolder:
     """`run.json` marks a folder as a run, and holds its format, settings, data record and state."""
 
+    kind, format = "run", FORMAT
+
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path).expanduser()
         self.best, self.last = self.path / "best.ckpt", self.path / "last.ckpt"
@@ -40,7 +42,7 @@ class RunFolder:
     def claimed(self) -> Iterator[None]:
         """Hold the folder against other processes. One with other files in it is never written to."""
         if self.path.exists() and not self.record() and (self.path.is_file() or any(self.path.glob("[!.]*"))):
-            raise FndError(f"{self.path} exists and is no run folder. Give --run_dir a new or empty folder.")
+            raise FndError(f"{self.path} exists and is no {self.kind} folder. Give --run_dir a new or empty folder.")
         self.path.mkdir(parents=True, exist_ok=True)
         try:
             lock = FileLock(self.path / ".lock").acquire(blocking=False)
@@ -50,13 +52,16 @@ class RunFolder:
             yield
 
     def record(self) -> dict[str, Any]:
-        record = self._read("run.json")
-        if record and record.get("format") != FORMAT:
-            raise FndError(f"{self.path} has run format {record.get('format')!r}; this fnd reads {FORMAT}. Upgrade fnd.")
+        record = self._read(f"{self.kind}.json")
+        if record and record.get("format") != self.format:
+            raise FndError(
+                f"{self.path} has {self.kind} format {record.get('format')!r}; this fnd reads {self.format}. "
+                "Upgrade fnd."
+            )
         return record
 
     def update_record(self, **fields: Any) -> None:
-        write_text(self.path / "run.json", as_json({"format": FORMAT} | self.record() | fields))
+        write_text(self.path / f"{self.kind}.json", as_json({"format": self.format} | self.record() | fields))
 
     def metrics(self, part: str) -> dict[str, Any]:
         """The scores of "val" or "test", under keys such as `val/accuracy`."""
