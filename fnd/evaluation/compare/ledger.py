@@ -1,0 +1,112 @@
+"""What a comparison's folder knows of its runs, and the tables written from that."""
+
+import json
+import logging
+from typing import Any
+from uuid import uuid4
+
+import pandas as pd
+
+from fnd.data import write_table
+from fnd.errors import FndError, differences
+from fnd.evaluation.compare.cell import Cell, ComparisonFolder, folder_name
+from fnd.evaluation.compare.grid import Grid
+from fnd.evaluation.compare.summary import summarise
+from fnd.optim.trial import quiet
+from fnd.optim.workers import Result
+from fnd.runs import RunFolder
+from fnd.runs.config import INCIDENTAL, without
+from fnd.storage import as_json
+
+log = logging.getLogger(__name__)
+
+
+class Ledger:
+    """`comparison.json` has a row for every run, also those that the YAML no longer lists, and the settings
+    that each name stands for. A name is bound to its settings as long as one of its runs has work on disk."""
+
+    def __init__(self, folder: ComparisonFolder, grid: Grid) -> None:
+        self.folder, self.grid, self.visit = folder, grid, uuid4().hex
+        record = folder.record()
+        stored = {Cell(*(row[name] for name in Cell._fields)): row for row in record.get("runs", [])}
+        self.rows = {cell: row for cell, row in stored.items() if self._has_work(cell, row)}
+        self.trainer = _essential(grid.trainer)
+        if self.rows:
+            self._refuse_changes("`trainer`", record["trainer"], self.trainer, "Restore it")
+        self.entries = {kind: self._entries(kind, record) for kind in grid.entries}
+        for cell, row in self.rows.items():
+            if cell.corpus in grid.entries["corpus"] and row["data_fingerprint"] != grid.fingerprint(cell):
+                raise FndError(
+                    f"The data of the corpus {cell.corpus!r} has changed since its runs in {folder.path}. "
+                    "Restore it, give the corpus a new name, or use another --run_dir."
+                )
+        if unlisted := self.rows.keys() - set(grid.cells):
+            log.info(
+                "%d earlier runs are no longer listed. Their folders stay, outside the tables.", len(unlisted)
+            )
+        self.pending = [cell for cell in grid.cells if self.rows.get(cell, {}).get("state") != "done"]
+        self.rows |= {cell: self._row(cell, "pending") for cell in self.pending}
+        self._write()
+
+    def end(self, result: Result) -> None:
+        cell, state = result.key, "done" if result.value else "failed"
+        self.rows[cell] = self._row(cell, state, result.error) | (result.value or {})
+        if result.details:
+            with (self.folder.path / "errors.log").open("a", encoding="utf-8") as file:
+                print(cell.run_dir, result.details, sep="\n", file=file)
+        self._write()
+
+    def table(self) -> pd.DataFrame:
+        """A row for each run that the YAML lists."""
+        rows = [self.rows[cell] for cell in self.grid.cells]
+        table = pd.DataFrame(rows, dtype=object)
+        # Counts stay whole numbers beside a failed run's empty cells.
+        for name in ("seed", "fold", "folds", "seconds", *table.filter(like="/")):
+            whole = pd.api.types.infer_dtype(table[name]) == "integer"
+            table[name] = table[name].astype("Int64" if whole else float)
+        return table
+
+    def _row(self, cell: Cell, state: str, error: str | None = None) -> dict[str, Any]:
+        status = {"state": state, "error": error, "run_dir": cell.run_dir, "winner": None, "seconds": None}
+        return cell._asdict() | status | {"data_fingerprint": self.grid.fingerprint(cell)}
+
+    def _has_work(self, cell: Cell, row: dict[str, Any]) -> bool:
+        run = RunFolder(self.folder.path / cell.run_dir)
+        if row["state"] == "done":  # It stays so if its checkpoints are deleted to save room.
+            return (run.path / "run.json").exists()
+        return any(path.exists() for path in (run.last, run.best, run.path / "search.db"))
+
+    def _entries(self, kind: str, record: dict[str, Any]) -> dict[str, Any]:
+        """The bound names of one kind and those listed now, which must agree."""
+        entries = {
+            name: record["entries"][kind][name] for name in (getattr(cell, kind) for cell in self.rows)
+        }
+        for name, entry in self.grid.entries[kind].items():
+            fix = "Restore it, give it a new name"
+            self._refuse_changes(
+                f"The {kind} {name!r}", entries.setdefault(name, _essential(entry)), entry, fix
+            )
+        folders: dict[str, str] = {}
+        for name in entries:
+            if (other := folders.setdefault(folder_name(name).casefold(), name)) != name:
+                raise FndError(f"{other!r} and {name!r} would share a folder on many disks. Rename one.")
+        return entries
+
+    def _refuse_changes(self, subject: str, old: Any, new: Any, fix: str) -> None:
+        if changes := differences(old, _essential(new)):
+            raise FndError(
+                f"{subject} has changed since its runs in {self.folder.path}: "
+                f"{'; '.join(change.strip() for change in changes[:5])}. {fix}, or use another --run_dir."
+            )
+
+    def _write(self) -> None:
+        runs, table = list(self.rows.values()), self.table()
+        self.folder.update_record(visit=self.visit, trainer=self.trainer, entries=self.entries, runs=runs)
+        with quiet():
+            write_table(table, self.folder.path / "runs.csv")
+            write_table(summarise(table), self.folder.path / "summary.csv")
+
+
+def _essential(settings: Any) -> Any:
+    """What decides a result, as the record would give it back."""
+    return json.loads(as_json(without(settings, INCIDENTAL)))
