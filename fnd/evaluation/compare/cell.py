@@ -6,6 +6,8 @@ from hashlib import blake2b
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import pandas as pd
+
 from fnd.data import Corpus
 from fnd.errors import FndError
 from fnd.models import Detector
@@ -77,8 +79,12 @@ def run_cell(
         raise FndError("The training diverged: the detector's output is not a number. Try a lower `lr`.")
     if "test/leaked" not in test:  # so that a mean of these is over all runs, not only the leaky ones
         test |= {"test/leaked": 0} | {name.replace("/", "/unleaked_"): value for name, value in test.items()}
+    found = _search_columns(folder, searched) if searched else {}
+    return found | {"seconds": folder.record()["seconds"]} | folder.metrics("val") | test
+
+
+def _search_columns(folder: RunFolder, searched: list[str]) -> dict[str, Any]:
     arguments = read_config(str(folder.config))["model"]["init_args"]
-    winner = (
-        json.dumps({name: arguments[name] for name in searched}, ensure_ascii=False) if searched else None
-    )
-    return {"winner": winner, "seconds": folder.record()["seconds"]} | folder.metrics("val") | test
+    states = pd.read_csv(folder.path / "trials.csv", usecols=["state"])["state"]
+    winner = json.dumps({name: arguments[name] for name in searched}, ensure_ascii=False)
+    return {"winner": winner, "trials": len(states), "failed_trials": int((states == "failed").sum())}

@@ -119,7 +119,7 @@ def _entries(kind: str, given: Any, convert: Callable[[Any], Any]) -> dict[str, 
         _refuse_repeats(kind, names)
         given = dict(zip(names, listed, strict=True))
     if not given or not isinstance(given, dict):
-        raise FndError(f"A comparison needs at least one {kind}, as `name: entry` or in a list of classes.")
+        raise FndError(f"Give at least one {kind}, as `name: entry` or in a list of bare classes and files.")
     entries = {}
     for name, entry in given.items():
         if not isinstance(name, str) or not name.strip():

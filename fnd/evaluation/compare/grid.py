@@ -9,10 +9,8 @@ from typing import Any
 from fnd.errors import FndError
 from fnd.evaluation.compare.cell import Cell, corpus_of
 from fnd.evaluation.compare.design import Design, about, is_search
+from fnd.evaluation.compare.spaces import check_search
 from fnd.models import Detector
-from fnd.optim import MetaheuristicSearch
-from fnd.optim.objective import Objective
-from fnd.optim.recipe import Template
 from fnd.optim.trial import quiet
 from fnd.runs.config import RunConfig
 
@@ -105,18 +103,9 @@ class Grid:
             assert config.search
             for detector, module in self._detectors.items():
                 with about(f"the search {name!r} on the detector {detector!r}"):
-                    self.searched[detector, name] = _searched_arguments(config.search, module)
+                    self.searched[detector, name] = check_search(config.search, module)
 
 
 def _parsed(**sections: Any) -> RunConfig:
     """One section through `fit`'s own parser and constructors. The stand-ins for the others read nothing."""
     return RunConfig({"model": "fnd.models.TfidfLinear", "data": "fnd.data.Files"} | sections)
-
-
-def _searched_arguments(search: MetaheuristicSearch, detector: Detector) -> list[str]:
-    template = Template(detector)
-    if search.monitor:
-        Objective.of(search.monitor, search.mode)
-        if "monitor" in template.saved:  # the detector knows its metrics
-            template.recipe({"monitor": search.monitor}, 0).build(0)
-    return list(search._space(detector, template).dimensions)

@@ -61,13 +61,14 @@ class Ledger:
         rows = [self.rows[cell] for cell in self.grid.cells]
         table = pd.DataFrame(rows, dtype=object)
         # Counts stay whole numbers beside a failed run's empty cells.
-        for name in ("seed", "fold", "folds", "seconds", *table.filter(like="/")):
+        for name in ("seed", "fold", "folds", "trials", "failed_trials", "seconds", *table.filter(like="/")):
             whole = pd.api.types.infer_dtype(table[name]) == "integer"
             table[name] = table[name].astype("Int64" if whole else float)
         return table
 
     def _row(self, cell: Cell, state: str, error: str | None = None) -> dict[str, Any]:
-        status = {"state": state, "error": error, "run_dir": cell.run_dir, "winner": None, "seconds": None}
+        status = {"state": state, "error": error, "run_dir": cell.run_dir}
+        status |= dict.fromkeys(("winner", "trials", "failed_trials", "seconds"))
         return cell._asdict() | status | {"data_fingerprint": self.grid.fingerprint(cell)}
 
     def _has_work(self, cell: Cell, row: dict[str, Any]) -> bool:

@@ -72,7 +72,7 @@ def _run(ledger: Ledger, hardware: Hardware) -> Generator[Result, None, None]:
         now = [cell for cell in ledger.pending if cell not in later]
         yield from workers.run(jobs(now, {"workers": 0, "threads": hardware.threads}))
     if later:
-        log.info("%d searches would leave workers idle, so each in turn gets them all.", len(later))
+        log.info("Too few searches are left to fill the workers, so each in turn gets them all.")
     with open_workers(0, hardware.threads) as here:
         yield from here.run(jobs(later, hardware._asdict()))
 
@@ -80,4 +80,6 @@ def _run(ledger: Ledger, hardware: Hardware) -> Generator[Result, None, None]:
 def _outcome(result: Result) -> str:
     if result.value is None:
         return f"FAILED. {plain(result.error)}"
-    return f"test/accuracy {result.value['test/accuracy']:.4f}, {result.value['seconds']} s"
+    row = result.value
+    lost = f", {row['failed_trials']} of {row['trials']} trials failed" if row.get("failed_trials") else ""
+    return f"test/accuracy {row['test/accuracy']:.4f}, {row['seconds']} s{lost}"

@@ -12,10 +12,8 @@ from fnd.optim.progress import plain
 
 GROUP = ["corpus", "detector", "search"]
 STATES = ("done", "failed", "pending")
-MEASURES = [
-    *(monitor.replace("val/", part) for part in ("test/", "test/unleaked_", "val/") for monitor in MONITORS),
-    "seconds",
-]
+MEASURES = [monitor.replace("val/", "test/") for monitor in MONITORS]
+MEASURES += ["test/unleaked_accuracy", "test/unleaked_macro_f1", "val/accuracy", "val/macro_f1", "seconds"]
 SHOWN = {"test/accuracy": 4, "test/macro_f1": 4, "test/auc": 4, "seconds": 1}  # with their decimals
 
 
@@ -25,7 +23,7 @@ def summarise(runs: pd.DataFrame) -> pd.DataFrame:
     states = runs[GROUP].assign(**{state: runs["state"] == state for state in STATES})
     done = runs[runs["state"] == "done"].reindex(columns=GROUP + MEASURES)
     groups = done.astype(dict.fromkeys(MEASURES, float)).groupby(GROUP)
-    moments = groups.mean(skipna=False).join(groups.std(skipna=False), lsuffix="_mean", rsuffix="_std")
+    moments = groups.mean(skipna=False).add_suffix("_mean").join(groups.std(skipna=False).add_suffix("_std"))
     order = [f"{name}_{moment}" for name in MEASURES for moment in ("mean", "std")]
     return states.groupby(GROUP, sort=False).sum().join(moments[order]).reset_index()
 
