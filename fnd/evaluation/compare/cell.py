@@ -16,6 +16,7 @@ from fnd.runs import RunFolder, fit, score_test_split
 from fnd.runs.parsing import corpus_from, read_config
 
 NAME_LENGTH = 40  # characters of up to four bytes, where a file's name may have 255
+UNLEAKED = ("n", "accuracy", "f1", "macro_f1", "auc")  # as in `score_test_split`
 
 
 class Cell(NamedTuple):
@@ -78,7 +79,7 @@ def run_cell(
     if test["test/loss"] is None:  # as JSON holds NaN and infinity
         raise FndError("The training diverged: the detector's output is not a number. Try a lower `lr`.")
     if "test/leaked" not in test:  # so that a mean of these is over all runs, not only the leaky ones
-        test |= {"test/leaked": 0} | {name.replace("/", "/unleaked_"): value for name, value in test.items()}
+        test |= {"test/leaked": 0} | {f"test/unleaked_{name}": test[f"test/{name}"] for name in UNLEAKED}
     found = _search_columns(folder, searched) if searched else {}
     return found | {"seconds": folder.record()["seconds"]} | folder.metrics("val") | test
 
