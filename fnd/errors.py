@@ -20,8 +20,16 @@ def unknown(kind: str, name: object, known: Iterable[object]) -> FndError:
 
 def differences(old: Any, new: Any, name: str = "") -> list[str]:
     """How two nested settings differ, in words, for the refusal to resume one with the other."""
-    if isinstance(old, list) and isinstance(new, list) and old and len(old) == len(new) and isinstance(old[0], dict):
-        return [change for pair in zip(old, new, strict=True) for change in differences(pair[0], pair[1], name)]
+    if (
+        isinstance(old, list)
+        and isinstance(new, list)
+        and old
+        and len(old) == len(new)
+        and isinstance(old[0], dict)
+    ):
+        return [
+            change for pair in zip(old, new, strict=True) for change in differences(pair[0], pair[1], name)
+        ]
     if isinstance(old, dict) and isinstance(new, dict):
         if old.get("class_path") != new.get("class_path"):
             return differences(old.get("class_path"), new.get("class_path"), name)

@@ -20,7 +20,7 @@ def cache_dir(name: str) -> Path:
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
-    """Yield a scratch path with the same suffix that then replaces `path`, so it appears whole or not at all."""
+    """Yield a scratch path of the same suffix that then replaces `path`: it appears whole or not at all."""
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{uuid4().hex[:8]}.{path.name}")
     try:

@@ -31,3 +31,30 @@ def corpora():
     if not os.environ.get("FND_DATA"):
         pytest.skip("set FND_DATA to a folder of real corpora")
     return Path(os.environ["FND_DATA"])
+
+
+@pytest.fixture(scope="session")
+def news():
+    """The demo's invented sample, with `text` and `label` (fake or real)."""
+    import pandas as pd
+
+    return pd.read_csv(Path(__file__).parent.parent / "examples" / "invented_news.csv")
+
+
+@pytest.fixture
+def train(news):
+    """Fit a detector in a plain Trainer that writes nothing, by default on the invented sample."""
+    from lightning.pytorch import Trainer, seed_everything
+
+    from fnd.data import Files
+
+    def fit(detector, data=None, seed=0, **settings):
+        seed_everything(seed, verbose=False)
+        off = {"logger": False, "enable_checkpointing": False, "enable_progress_bar": False}
+        trainer = Trainer(
+            **{"max_epochs": 3, "accelerator": "cpu", "enable_model_summary": False} | off | settings
+        )
+        trainer.fit(detector, datamodule=data or Files(news, split="random", ratios=(2, 1, 1)))
+        return trainer
+
+    return fit

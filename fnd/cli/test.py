@@ -10,10 +10,12 @@ from fnd.storage import as_json, write_text
 def main(argv: list[str]) -> None:
     parser = CheckpointParser(
         "test",
-        "Score a checkpoint on the test split of its run. --data.path finds data that has moved. With --input, "
-        "--data.NAME sets an argument of `Files`, such as --data.fake_label.",
+        "Score a checkpoint on the test split of its run. --data.path finds data that has moved. "
+        "With --input, --data.NAME sets an argument of `Files`, such as --data.fake_label.",
     )
-    parser.add_argument("--input", help="Score on this labelled file instead, less the rows seen in training.")
+    parser.add_argument(
+        "--input", help="Score on this labelled file instead, less the rows seen in training."
+    )
     parser.add_argument("--output", type=Path, help="Also write the scores to this JSON file.")
     options, data_flags = parser.parse_known_args(argv)
     check_json_output(options.output, first_key="n")
@@ -22,12 +24,16 @@ def main(argv: list[str]) -> None:
     folder = RunFolder(checkpoint.parent)
 
     if options.input:
-        corpus = corpus_from(["--data=Files", f"--data.path={options.input}", *data_flags])
+        corpus = corpus_from(
+            ["--data=Files", f"--data.path={Path(options.input).expanduser().absolute()}", *data_flags]
+        )
         scores = score_file(detector, corpus)
     else:
         configs = [f"--config={path}" for path in options.config]
         named = configs or any(flag.partition("=")[0] == "--data" for flag in data_flags)
-        scores = score_test_split(detector, corpus_from([*(configs if named else folder.data_flags()), *data_flags]))
+        scores = score_test_split(
+            detector, corpus_from([*(configs if named else folder.data_flags()), *data_flags])
+        )
         if checkpoint == folder.best and folder.record():
             folder.add_metrics("test", scores)
     print(as_json(scores))

@@ -17,7 +17,7 @@ _OUTLET = (
     "(?:The )?(?:New York Times|Washington Post|Guardian|Onion|Huffington Post)"
     "|Breitbart|CNN(?:Politics)?(?:\\.com)?|Fox News|BBC News|ABC News|NBC News|CBS News|POLITICO"
 )
-# Each pattern has hints, one of which it cannot match without. Looking for those first is 50 times cheaper.
+# Each pattern has hints, one of which it cannot match without. Looking for those first is much cheaper.
 _MARKS = [
     (hints, regex.compile(pattern))
     for hints, pattern in [
@@ -72,12 +72,16 @@ class Cleaner:
             letter = rf"[[\p{{L}}\p{{M}}\p{{N}}]--{HAN}]"
             edge = f"(?:(?<!{letter})|(?!{letter}))"
             ignored = regex.compile(rf"(?iV1){edge}\L<words>{edge}", words=self.ignore_words)
-            steps.append(partial(ignored.sub, " "))
+            steps += [_single_spaced, partial(ignored.sub, " ")]
         for title, body in zip(rows["title"], rows["text"], strict=True):
             text = f"{title}\n{body}"
             for step in steps:
                 text = step(text)
-            yield " ".join(text.split())
+            yield _single_spaced(text)
+
+
+def _single_spaced(text: str) -> str:
+    return " ".join(text.split())
 
 
 def _listed(names: Sequence[str]) -> tuple[str, ...]:

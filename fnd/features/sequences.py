@@ -61,8 +61,8 @@ class WordSequences(Featurizer):
         self.words = [word for word, count in counts if count >= self.min_count]
         if not self.words:
             raise FndError(
-                f"No word occurs {self.min_count} times in the training texts. Check that the text column holds "
-                "the texts, or lower `min_count`."
+                f"No word occurs {self.min_count} times in the training texts. Check that the text column "
+                "holds the texts, or lower `min_count`."
             )
         if self.vector_file:
             vectors = read_vectors(self.vector_file, self.words, seed)

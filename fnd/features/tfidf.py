@@ -77,10 +77,14 @@ class Tfidf(Featurizer):
         self.idf = [idf.numpy() for idf in state["idf"]]
 
     def _count(self, rows: pd.DataFrame) -> list[list[tuple[np.ndarray, sparse.csr_array]]]:
-        """For each kind of n-gram and each chunk of texts: the distinct n-grams, and their counts per text."""
+        """Per kind of n-gram and chunk of texts: the distinct n-grams, and their counts in each text."""
         texts = [text[: self.max_chars] for text in self.cleaner(rows)]
         kinds = [(self._words, self.word_ngrams), (_characters, self.char_ngrams)]
-        return [[_ngrams(*units(chunk), longest) for chunk in _chunks(texts)] for units, longest in kinds if longest]
+        return [
+            [_ngrams(*units(chunk), longest) for chunk in _chunks(texts)]
+            for units, longest in kinds
+            if longest
+        ]
 
     def _words(self, texts: Sequence[str]) -> tuple[np.ndarray, list[int]]:
         words = [segment(text, self.max_chars) for text in texts]
@@ -90,7 +94,9 @@ class Tfidf(Featurizer):
     def _weigh(self, counted: list[list[tuple[np.ndarray, sparse.csr_array]]]) -> SparseRows:
         blocks = []
         for chunks in zip(*counted, strict=True):
-            kinds = [_weighted(*chunk, *known) for chunk, *known in zip(chunks, self.grams, self.idf, strict=True)]
+            kinds = [
+                _weighted(*chunk, *known) for chunk, *known in zip(chunks, self.grams, self.idf, strict=True)
+            ]
             blocks.append(sparse.hstack(kinds, format="csr"))
         return SparseRows(sparse.vstack(blocks, format="csr"))
 
@@ -120,7 +126,9 @@ def _ngrams(units: np.ndarray, lengths: list[int], longest: int) -> tuple[np.nda
     return grams, sparse.csc_array(cells, shape=(len(lengths), len(grams))).tocsr()
 
 
-def _weighted(grams: np.ndarray, counts: sparse.csr_array, known: pd.Index, idf: np.ndarray) -> sparse.csr_array:
+def _weighted(
+    grams: np.ndarray, counts: sparse.csr_array, known: pd.Index, idf: np.ndarray
+) -> sparse.csr_array:
     place = known.get_indexer(grams).astype(np.int32)
     columns = place[counts.indices]
     kept = columns >= 0

@@ -11,32 +11,38 @@ from fnd.errors import FndError
 
 log = logging.getLogger(__name__)
 
+# Root mean squares of the starting values. Small ones let a few updates outweigh a weak start, and a file's
+# vectors are the better start. All three were chosen on validation rows of Weibo21 and PolitiFact.
+TRAINED_SCALE, FILE_SCALE = 0.02, 0.1
+DIRECTIONS = 50
 
-def train_word2vec(texts: Sequence[list[str]], words: list[str], size: int, epochs: int, seed: int) -> np.ndarray:
-    """One vector per word, centred and scaled to a deviation of 1."""
+
+def train_word2vec(
+    texts: Sequence[list[str]], words: list[str], size: int, epochs: int, seed: int
+) -> np.ndarray:
+    """One vector per word."""
     from gensim.models import Word2Vec
 
     known = set(words)
     texts = [[word for word in text if word in known] for text in texts]
     # With more than one worker the result depends on thread timing.
-    model = Word2Vec(texts, vector_size=size, epochs=epochs, min_count=1, workers=1, seed=seed % 2**32, sg=SG)
-    return _standardised(model.wv[words])
-
-
-SG = 0
+    model = Word2Vec(texts, vector_size=size, epochs=epochs, min_count=1, workers=1, seed=seed % 2**32)
+    return _whitened(model.wv[words]) * np.float32(TRAINED_SCALE)
 
 
 def read_vectors(path: str, words: list[str], seed: int) -> np.ndarray:
-    """The file's vector for each word, scaled like `train_word2vec`'s. A word that it lacks starts at random."""
+    """The file's vector for each word, centred and scaled. A word that it lacks starts at random."""
     file = Path(path).expanduser()
     if not file.is_file():
-        raise FndError(f"The vector file {file} does not exist. Leave `vectors` out to train Word2Vec instead.")
+        raise FndError(
+            f"The vector file {file} does not exist. Leave `vectors` out to train Word2Vec instead."
+        )
     try:
         found = _read_binary(file) if ".bin" in file.suffixes else _read_text(file, set(words))
     except (ValueError, EOFError, OSError, MemoryError) as error:
         raise FndError(
-            f"{file} is not a whole GloVe or word2vec file ({error}). A text file has a word and its numbers on "
-            "each line, in UTF-8; a binary word2vec file must be named .bin."
+            f"{file} is not a whole GloVe or word2vec file ({error}). A text file has a word and its "
+            "numbers on each line, in UTF-8; a binary word2vec file must be named .bin."
         ) from error
     # Cleaning lowers the case. Files list frequent words first, so the first spelling stands for the others.
     spellings = {word.lower(): vector for word, vector in reversed(found.items())} | found
@@ -51,8 +57,9 @@ def read_vectors(path: str, words: list[str], seed: int) -> np.ndarray:
     if not np.isfinite(known).all():
         raise FndError(f"{file} holds values that are not finite numbers. Fetch it again.")
     vectors = np.random.default_rng(seed).standard_normal((len(words), known.shape[1]), dtype=np.float32) / 2
-    vectors[hits] = _standardised(known)
-    return vectors
+    known -= known.mean(axis=0)
+    vectors[hits] = known / (known.std() or 1)
+    return vectors * np.float32(FILE_SCALE)
 
 
 def _read_binary(file: Path) -> dict[str, np.ndarray]:
@@ -63,10 +70,12 @@ def _read_binary(file: Path) -> dict[str, np.ndarray]:
 
 
 def _read_text(file: Path, wanted: set[str]) -> dict[str, np.ndarray]:
-    """Parses the wanted words only. gensim parses every line, and stops at GloVe's words with spaces in them."""
+    """Parses the wanted words only. gensim parses all, and stops at GloVe's words with spaces in them."""
     found: dict[str, np.ndarray] = {}
     size = 0
-    with (gzip.open if file.suffix == ".gz" else open)(file, "rt", encoding="utf-8-sig", newline="\n") as lines:
+    with (gzip.open if file.suffix == ".gz" else open)(
+        file, "rt", encoding="utf-8-sig", newline="\n"
+    ) as lines:
         for number, line in enumerate(map(str.rstrip, lines), start=1):
             if not line:
                 continue
@@ -85,6 +94,14 @@ def _read_text(file: Path, wanted: set[str]) -> dict[str, np.ndarray]:
     return found
 
 
-def _standardised(vectors: np.ndarray) -> np.ndarray:
-    vectors = vectors - vectors.mean(axis=0)
-    return vectors / (vectors.std() or 1)
+def _whitened(vectors: np.ndarray) -> np.ndarray:
+    """Give the leading directions equal weight, and each word a root mean square of 1.
+
+    On a small corpus nearly all of Word2Vec's variance lies along one direction, word frequency, and a
+    network that starts from there hardly learns.
+    """
+    centred = vectors - vectors.mean(axis=0, dtype=np.float64)
+    variances, directions = np.linalg.eigh(centred.T @ centred)
+    kept = np.flatnonzero(variances > 1e-12 * variances[-1])[-DIRECTIONS:]
+    white = (centred @ directions[:, kept] / np.sqrt(variances[kept])) @ directions[:, kept].T
+    return (white / np.sqrt(np.mean(white**2, axis=1, keepdims=True) + 1e-30)).astype(np.float32)

@@ -10,8 +10,6 @@ from torch.utils.data import DataLoader, Dataset, Sampler
 
 from fnd.features import Encoded
 
-POOL = 4  # a training batch's texts are the most alike in length among this many batches' worth
-
 
 class Batch(NamedTuple):
     """The network's input, the labels (1 = fake), and each text's row, since batches come in length order."""
@@ -39,10 +37,15 @@ class Rows(Dataset):
 
 
 class LengthBatches(Sampler[list[int]]):
-    """Batches of similar lengths: shuffled anew each epoch given a seed, else shortest first."""
+    """Batches of similar lengths: shuffled anew each epoch given a seed, else shortest first.
 
-    def __init__(self, lengths: np.ndarray, batch_size: int, seed: int | None) -> None:
-        self.lengths, self.batch_size, self.seed, self.epoch = lengths, batch_size, seed, 0
+    Only `pool` batches' worth of texts are sorted together. More would fill a batch with one class wherever
+    length goes with the label, and the fast layers gain little from it.
+    """
+
+    def __init__(self, lengths: np.ndarray, batch_size: int, seed: int | None, pool: int = 4) -> None:
+        self.lengths, self.batch_size, self.seed, self.pool = lengths, batch_size, seed, pool
+        self.epoch = 0
         self.sampler = self  # Lightning calls `set_epoch` on a batch sampler's `sampler`
 
     def set_epoch(self, epoch: int) -> None:
@@ -58,7 +61,9 @@ class LengthBatches(Sampler[list[int]]):
         else:
             rng = np.random.default_rng([self.seed, self.epoch])
             order, turns = rng.permutation(count), rng.permutation(len(self))
-            order = order[np.lexsort([self.lengths[order], np.arange(count) // (POOL * self.batch_size)])]
+            order = order[
+                np.lexsort([self.lengths[order], np.arange(count) // (self.pool * self.batch_size)])
+            ]
         for start in turns * self.batch_size:
             yield order[start : start + self.batch_size].tolist()
 

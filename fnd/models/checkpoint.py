@@ -1,4 +1,4 @@
-"""The one way in which a checkpoint is opened: a local file of tensors and plain values, for a known class."""
+"""The one way to open a checkpoint: a local file of tensors and plain values, for a known class."""
 
 import os
 import pickle
@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
+from zipfile import BadZipFile, ZipFile, is_zipfile
 
 import numpy as np
 import torch
@@ -22,6 +23,10 @@ def read_checkpoint(path: str | Path) -> dict[str, Any]:
         hint = f"Give {file / 'best.ckpt'}." if file.is_dir() else "Give a local file, such as RUN/best.ckpt."
         raise FndError(f"There is no checkpoint file at {path}. {hint}")
     try:
+        if is_zipfile(file):  # torch stores checksums, but loads wrong weights without looking at them
+            with ZipFile(file) as archive:
+                if archive.testzip():
+                    raise BadZipFile
         with warnings.catch_warnings(action="ignore"):
             checkpoint = torch.load(file, map_location="cpu", weights_only=True)
     except pickle.UnpicklingError as error:
@@ -61,8 +66,8 @@ def find_class(path: str, base: type[T]) -> type[T]:
         found += [cls for cls in known if cls.__name__ == name and not cls.__module__.startswith("fnd.")]
     if not found:
         raise FndError(
-            f"The checkpoint is of the detector {path!r}, which is not an imported {base.__name__}. If you trust "
-            "it, import its module before loading, or name it: --model MODULE.CLASS."
+            f"The checkpoint is of the detector {path!r}, which is not an imported {base.__name__}. "
+            "If you trust it, import its module before loading, or name it: --model MODULE.CLASS."
         )
     return found[0]
 

@@ -18,7 +18,13 @@ from fnd.optim.space import Choice, LogUniform, Uniform
 
 class CNNBiLSTMNetwork(Network):
     def __init__(
-        self, vectors: Tensor, filters: int, widths: Sequence[int], lstm_units: int, dense_units: int, dropout: float
+        self,
+        vectors: Tensor,
+        filters: int,
+        widths: Sequence[int],
+        lstm_units: int,
+        dense_units: int,
+        dropout: float,
     ) -> None:
         super().__init__()
         size = vectors.shape[1]
@@ -66,7 +72,9 @@ class CNNBiLSTM(Detector):
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        require_positive(filters=filters, widths=min(widths, default=1), lstm_units=lstm_units, dense_units=dense_units)
+        require_positive(
+            filters=filters, widths=min(widths, default=1), lstm_units=lstm_units, dense_units=dense_units
+        )
         if not 0 <= dropout < 1:
             raise FndError(f"`dropout` must be at least 0 and below 1, not {dropout}.")
         self._sizes = filters, widths, lstm_units, dense_units, dropout

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import torch
 from lightning.pytorch import Callback, LightningModule, __version__
+from lightning.pytorch.trainer.states import TrainerFn
 from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.utils.data import DataLoader
@@ -21,7 +22,7 @@ from fnd.features import DEFAULT_CLEANING, Cleaner, Encoded, Featurizer, WordSeq
 from fnd.models import checkpoint as checkpoints
 from fnd.models.arguments import argument_names, require_positive
 from fnd.models.batches import Batch, batches
-from fnd.models.metrics import MONITORS, scores
+from fnd.models.metrics import MONITORS, best_threshold, scores
 from fnd.models.optimizer import LazyAdam, clip_gradients
 from fnd.models.stopping import BestEpoch
 from fnd.storage import atomic
@@ -41,9 +42,11 @@ class Detector(LightningModule):
         batch_size: Texts per training step.
         patience: Stop after this many epochs with no better `monitor`.
         monitor: The metric for early stopping, the best checkpoint and a search. By default `val/accuracy`,
-            or `val/macro_f1` where one class has under 20% of the rows.
+            or `val/average_precision` where under 20% of the rows are fake (`val/auc` where so few are real).
         class_weight: `balanced` weighs both classes equally in the loss. `auto` does so where one class has
             under 20% of the rows.
+        threshold: The P(fake) from which a text is called fake. By default 0.5, or where one class is that
+            rare, the one with the best macro-F1 on the validation split.
         cleaning: Steps applied to each text, in order.
         ignore_words: Words or phrases removed from each text, such as shortcuts that `fnd audit` found.
         max_tokens: Words read of each text.
@@ -54,6 +57,7 @@ class Detector(LightningModule):
     """
 
     search_space: dict[str, Any] = {}
+    monitors = MONITORS
     extra_columns: Sequence[str] = ()
     network: nn.Module
 
@@ -65,6 +69,7 @@ class Detector(LightningModule):
         patience: int = 2,
         monitor: str | None = None,
         class_weight: Literal["auto", "balanced", "none"] = "auto",
+        threshold: float | None = None,
         cleaning: Sequence[str] = DEFAULT_CLEANING,
         ignore_words: Sequence[str] = (),
         max_tokens: int = 256,
@@ -75,17 +80,21 @@ class Detector(LightningModule):
     ) -> None:
         super().__init__()
         self.save_hyperparameters()
-        self.save_hyperparameters(ignore=list(self.hparams.keys() - argument_names(type(self))))
+        kind: type = type(self)  # its saved arguments must be those that build it again
+        self.save_hyperparameters(ignore=list(self.hparams.keys() - argument_names(kind)))
         require_positive(lr=lr, batch_size=batch_size, patience=patience, max_tokens=max_tokens)
         require_positive(embedding_size=embedding_size, word2vec_epochs=word2vec_epochs)
         if weight_decay < 0:
             raise FndError(f"`weight_decay` cannot be negative, as {weight_decay} is.")
-        if monitor not in (None, *MONITORS):
-            raise unknown("metric", monitor, MONITORS)
+        if monitor not in (None, *self.monitors):
+            raise unknown("metric", monitor, self.monitors)
         if class_weight not in (weightings := ("auto", "balanced", "none")):
             raise unknown("class_weight", class_weight, weightings)
+        if threshold is not None and not 0 < threshold < 1:
+            raise FndError(f"`threshold` must lie between 0 and 1, not {threshold}.")
         self.lr, self.weight_decay, self.batch_size, self.patience = lr, weight_decay, batch_size, patience
         self.class_weight, self._monitor = class_weight, monitor
+        self.threshold, self._fixed_threshold = threshold or 0.5, threshold is not None
         self.cleaner = Cleaner(cleaning, ignore_words)
         self._words = max_tokens, min_count, embedding_size, vectors, word2vec_epochs
         self.featurizer: Any = None
@@ -133,7 +142,9 @@ class Detector(LightningModule):
 
     @property
     def monitor(self) -> str:
-        return self._monitor or ("val/macro_f1" if self.skewed else "val/accuracy")
+        if self._monitor or not self.skewed:
+            return self._monitor or "val/accuracy"
+        return "val/average_precision" if self.fake_share < SKEWED else "val/auc"
 
     @property
     def validates(self) -> bool:
@@ -151,8 +162,6 @@ class Detector(LightningModule):
         self.featurizer, self._encoded = once(f"{featurizer!r} {train_key} {val_key}", fit)
 
     def setup(self, stage: str) -> None:
-        if self.trainer.world_size > 1:
-            raise FndError("Detectors run on one device. Set --trainer.devices=1.")
         if stage != "fit":
             return
         if self.featurizer is None:
@@ -177,7 +186,9 @@ class Detector(LightningModule):
         features = self._encoded.get(_digest(rows)) if self._encoded else None
         labels = rows["label"].to_numpy() if "label" in rows else np.zeros(len(rows))
         seed = torch.initial_seed() if train else None
-        return batches(features or self.featurizer.transform(rows), labels, self.rows_per_batch(rows, train), seed)
+        return batches(
+            features or self.featurizer.transform(rows), labels, self.rows_per_batch(rows, train), seed
+        )
 
     def rows_per_batch(self, rows: pd.DataFrame, train: bool) -> int:
         return self.batch_size
@@ -188,10 +199,15 @@ class Detector(LightningModule):
         return self.network(inputs).flatten()
 
     def configure_callbacks(self) -> list[Callback]:
+        if self._trainer and self.trainer.world_size > 1:
+            raise FndError("Detectors train on one device. Set the trainer's `devices` to 1.")
         return [BestEpoch()]
 
     def configure_gradient_clipping(
-        self, optimizer: Any, gradient_clip_val: float | None = None, gradient_clip_algorithm: str | None = None
+        self,
+        optimizer: Any,
+        gradient_clip_val: float | None = None,
+        gradient_clip_algorithm: str | None = None,
     ) -> None:
         if limit := 1.0 if gradient_clip_val is None else gradient_clip_val:
             clip_gradients(self.parameters(), limit, by_value=gradient_clip_algorithm == "value")
@@ -215,9 +231,13 @@ class Detector(LightningModule):
         self._score("test")
 
     def _score(self, part: str) -> None:
-        self.scores[part] = scores(*map(torch.cat, zip(*self.outputs, strict=True)))
+        logits, labels = map(torch.cat, zip(*self.outputs, strict=True))
+        # A rare class seldom reaches 0.5, however it is weighted: its few training rows are learned by heart.
+        if self.trainer.state.fn == TrainerFn.FITTING and self.skewed and not self._fixed_threshold:
+            self.threshold = best_threshold(logits, labels)
+        self.scores[part] = scores(logits, labels, self.threshold) | {"threshold": self.threshold}
         for name, value in self.scores[part].items():
-            self.log(f"{part}/{name}", float(value), prog_bar=name in ("accuracy", "macro_f1"))
+            self.log(f"{part}/{name}", float(value), prog_bar=name == "accuracy")
 
     # Prediction
 
@@ -241,7 +261,9 @@ class Detector(LightningModule):
         """P(fake) for each text, or for each row of a table with `text` and perhaps `title`."""
         if not isinstance(texts, pd.DataFrame):
             given = {"text": texts} | ({} if titles is None else {"title": titles})
-            columns = {name: [cells] if isinstance(cells, str) else list(cells) for name, cells in given.items()}
+            columns = {
+                name: [cells] if isinstance(cells, str) else list(cells) for name, cells in given.items()
+            }
             if len(set(map(len, columns.values()))) > 1:
                 raise FndError(f"There are {len(columns['text'])} texts but {len(columns['title'])} titles.")
             texts = pd.DataFrame(columns)
@@ -263,6 +285,7 @@ class Detector(LightningModule):
             "featurizer": self.featurizer.state_dict(),
             "trained_on": torch.tensor(self.trained_on),
             "data": self.data_record,
+            "threshold": self.threshold,
         }
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
@@ -270,7 +293,7 @@ class Detector(LightningModule):
         self.featurizer, self._encoded = self.build_featurizer(), {}
         self.featurizer.load_state_dict(stored["featurizer"])
         self.trained_on, self.data_record = stored["trained_on"].numpy(), stored["data"]
-        self.network = self.build_network()
+        self.threshold, self.network = stored["threshold"], self.build_network()
 
     def save(self, path: str | Path) -> None:
         """Write what prediction needs, without the optimiser's state."""
@@ -284,7 +307,9 @@ class Detector(LightningModule):
         """Open a checkpoint of this class or a subclass, ready to predict. No code in the file is run."""
         checkpoint = checkpoints.read_checkpoint(checkpoint_path)
         try:
-            detector = checkpoints.find_class(checkpoint["fnd"]["detector"], cls)(**checkpoint["hyper_parameters"])
+            detector = checkpoints.find_class(checkpoint["fnd"]["detector"], cls)(
+                **checkpoint["hyper_parameters"]
+            )
             detector.on_load_checkpoint(checkpoint)
             detector.load_state_dict(checkpoint["state_dict"])
         except FndError:
@@ -302,4 +327,6 @@ def _text_keys(rows: pd.DataFrame) -> np.ndarray:
 
 
 def _digest(rows: pd.DataFrame) -> str:
-    return blake2b(pd.util.hash_pandas_object(rows, index=False, categorize=False).to_numpy().tobytes()).hexdigest()
+    return blake2b(
+        pd.util.hash_pandas_object(rows, index=False, categorize=False).to_numpy().tobytes()
+    ).hexdigest()

@@ -34,7 +34,9 @@ class LazyAdam(torch.optim.Adam):
     def _step_rows(self, group: dict[str, Any], table: Tensor, sparse: Tensor) -> None:
         state = self.state[table]
         if not state:
-            state.update(step=torch.zeros(()), seen=table.new_zeros(len(table), 1), square=torch.zeros_like(table))
+            state.update(
+                step=torch.zeros(()), seen=table.new_zeros(len(table), 1), square=torch.zeros_like(table)
+            )
         state["step"] += 1
         step, beta = float(state["step"]), group["betas"][1]
         rows, grad = sparse.indices()[0], sparse.values()

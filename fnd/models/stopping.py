@@ -11,6 +11,9 @@ from torch import Tensor
 from fnd.errors import FndError
 from fnd.models.metrics import log_confusion
 
+# On a small corpus the first epochs do no better than chance. For this many, that uses up no patience.
+WARM_UP = 4
+
 
 class BestEpoch(Callback):
     """Follows the detector's `monitor` and `patience`. Of two equal scores the lower loss wins, since ties
@@ -27,6 +30,9 @@ class BestEpoch(Callback):
         if stage != "fit":
             return
         self.load_state_dict(BestEpoch().state_dict())
+        for callback in trainer.callbacks:  # type: ignore[attr-defined]
+            if getattr(callback, "refit", False):  # a search has left no validation split to choose it on
+                pl_module.threshold = callback.best_metrics["val/threshold"]
         # Lightning's own checkpoint follows no metric, which would make its "best" the last epoch.
         saver = trainer.checkpoint_callback
         untouched = type(saver) is ModelCheckpoint and saver.state_key == ModelCheckpoint().state_key
@@ -43,7 +49,7 @@ class BestEpoch(Callback):
         if rank > self.rank:
             self.rank, self.waited, self.epoch, self.scores = rank, 0, trainer.current_epoch, scores
             self.weights = {key: value.to("cpu", copy=True) for key, value in pl_module.state_dict().items()}
-        else:
+        elif self.scores.get("kappa", 0) > 0 or trainer.current_epoch >= WARM_UP:
             self.waited += 1
         if math.isnan(scores["loss"]) and not self.weights:
             raise FndError("Training diverged: the network's scores are NaN. Lower `lr`.")
@@ -55,7 +61,7 @@ class BestEpoch(Callback):
     def on_fit_end(self, trainer: Trainer, pl_module: Any) -> None:
         if self.weights:
             pl_module.load_state_dict(self.weights)
-            pl_module.scores["val"] = self.scores
+            pl_module.scores["val"], pl_module.threshold = self.scores, self.scores["threshold"]
             log_confusion(trainer.loggers, "val", self.scores)
 
     def state_dict(self) -> dict[str, Any]:

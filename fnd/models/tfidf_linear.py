@@ -21,7 +21,12 @@ class SparseLinear(nn.Linear):
         columns, offsets, values = inputs
         weight = self.weight.view(-1, 1)
         total = F.embedding_bag(
-            columns, weight, offsets, mode="sum", per_sample_weights=values.to(weight), include_last_offset=True
+            columns,
+            weight,
+            offsets,
+            mode="sum",
+            per_sample_weights=values.to(weight),
+            include_last_offset=True,
         )
         return total + self.bias
 
@@ -35,9 +40,9 @@ class TfidfLinear(Estimator):
         char_ngrams: Longest character n-gram; 0 for none.
         min_count: An n-gram in fewer training texts is left out.
         max_chars: Characters read of each text.
-        monitor: The metric for a search. By default `val/accuracy`, or `val/macro_f1` where one class has
-            under 20% of the rows.
-        class_weight: `balanced` weighs both classes equally. `auto` does so where one is that rare.
+        monitor: The metric for a search. By default `val/accuracy`, unless one class is rare.
+        class_weight: `balanced` weighs both classes equally. `auto` does so where one is rare.
+        threshold: The P(fake) from which a text is called fake. By default 0.5, unless one class is rare.
         cleaning: Steps applied to each text, in order.
         ignore_words: Words or phrases removed from each text.
     """
@@ -46,17 +51,24 @@ class TfidfLinear(Estimator):
 
     def __init__(
         self,
-        c: float = 30.0,
+        c: float = 100.0,
         word_ngrams: int = 2,
         char_ngrams: int = 4,
         min_count: int = 2,
         max_chars: int = 20_000,
         monitor: str | None = None,
         class_weight: Literal["auto", "balanced", "none"] = "auto",
+        threshold: float | None = None,
         cleaning: Sequence[str] = DEFAULT_CLEANING,
         ignore_words: Sequence[str] = (),
     ) -> None:
-        super().__init__(monitor=monitor, class_weight=class_weight, cleaning=cleaning, ignore_words=ignore_words)
+        super().__init__(
+            monitor=monitor,
+            class_weight=class_weight,
+            threshold=threshold,
+            cleaning=cleaning,
+            ignore_words=ignore_words,
+        )
         require_positive(c=c, max_chars=max_chars)
         if min(word_ngrams, char_ngrams) < 0 or not (word_ngrams or char_ngrams):
             raise FndError("`word_ngrams` and `char_ngrams` cannot be negative, and one must be above 0.")

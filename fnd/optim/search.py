@@ -146,6 +146,8 @@ class MetaheuristicSearch(Callback):
         template = Template(module)
         space = self._space(module, template)
         first = {name: template.saved[name] for name in space.dimensions}
+        if self.monitor and self.monitor not in (known := getattr(module, "monitors", [self.monitor])):
+            raise unknown("metric", self.monitor, known)
         objective = Objective.of(
             self.monitor or getattr(module, "monitor", None) or "val/accuracy", self.mode
         )

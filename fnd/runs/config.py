@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import yaml
+from lightning.pytorch import Trainer
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
@@ -58,12 +59,19 @@ class RunConfig(LightningCLI):
                 save_config_callback=None,
                 auto_configure_optimizers=False,
                 load_from_checkpoint_support=False,
-                parser_kwargs={"prog": "fnd fit", "description": "Train a detector.", "exit_on_error": False},
+                parser_kwargs={
+                    "prog": "fnd fit",
+                    "description": "Train a detector.",
+                    "exit_on_error": False,
+                    "allow_abbrev": False,
+                },
             )
 
     def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
         add = parser.add_argument
-        add("--run_dir", type=Path | None, help="The run's folder, a new one by default. A run there resumes.")
+        add(
+            "--run_dir", type=Path | None, help="The run's folder, a new one by default. A run there resumes."
+        )
         add("--ckpt_path", type=Path | None, help="Go on from another run's last.ckpt.")
         add("--data_fingerprint", type=str | None, help="In a saved config: refuse data that has changed.")
 
@@ -72,7 +80,9 @@ class RunConfig(LightningCLI):
         callbacks = callbacks if isinstance(callbacks, list) else [callbacks]
         # A search fragment after a paper's config swaps the search, as a later setting does any other.
         replaced = [each for each in callbacks if _is_search(each)][:-1]
-        self.config.trainer.callbacks = [each for each in callbacks if not any(each is old for old in replaced)]
+        self.config.trainer.callbacks = [
+            each for each in callbacks if not any(each is old for old in replaced)
+        ]
         self.settings: dict[str, Any] = yaml.safe_load(self.parser.dump(self.config, skip_unset=False))
         for name in ("run_dir", "ckpt_path"):
             del self.settings[name]
@@ -82,20 +92,32 @@ class RunConfig(LightningCLI):
     def instantiate_classes(self) -> None:
         self.config_init = self.parser.instantiate(self.config)
         self.model, self.datamodule = self.config_init.model, self.config_init.data
+        if type(self.model).build_network is Detector.build_network:
+            self.model.build_network()  # refuses, before any data is read
         self.callbacks = list(self.config_init.trainer.callbacks)
         self.search = next((each for each in self.callbacks if isinstance(each, MetaheuristicSearch)), None)
 
-    def build_trainer(self, **changes: Any) -> Any:
+    def build_trainer(self, **changes: Any) -> Trainer:
         try:
-            return self.instantiate_trainer(**changes)
+            trainer = self.instantiate_trainer(**changes)
         except (MisconfigurationException, ValueError) as error:
             raise FndError(f"The trainer's settings cannot be used: {error}") from error
+        if trainer.world_size > 1:  # before Lightning starts the other processes
+            raise FndError("Detectors train on one device. Set --trainer.devices=1.")
+        if 0 in (trainer.max_epochs, trainer.max_steps, trainer.limit_train_batches):
+            raise FndError(
+                "The trainer's limits allow no training step. Raise max_epochs or the other limits."
+            )
+        return trainer
 
     def pin_data(self) -> None:
         """Tie the data's settings to its content. A saved config whose settings were edited is tied anew."""
         asked = json.dumps(without(self.settings["data"], {"fit_on_validation"}), sort_keys=True)
         prefix = blake2b(asked.encode(), digest_size=4).hexdigest()
-        pinned, found = self.settings["data_fingerprint"], f"{prefix}-{self.datamodule.record()['fingerprint']}"
+        pinned, found = (
+            self.settings["data_fingerprint"],
+            f"{prefix}-{self.datamodule.record()['fingerprint']}",
+        )
         if pinned and pinned.startswith(prefix) and pinned != found:
             raise FndError(
                 "The data has changed since this config was saved, so the run would not be the same. Restore "
@@ -108,6 +130,8 @@ class RunConfig(LightningCLI):
         settings = deepcopy(self.settings)
         if self.search:
             chosen = self.search.winner | ({"monitor": self.search.monitor} if self.search.monitor else {})
+            if self.search.refit and "threshold" in self.model.hparams:
+                chosen["threshold"] = self.search.best_metrics["val/threshold"]
             settings["model"]["init_args"] |= json.loads(json.dumps(chosen))
             settings["data"]["init_args"]["fit_on_validation"] = self.datamodule.fit_on_validation
             kept = zip(settings["trainer"]["callbacks"], self.callbacks, strict=True)
@@ -143,4 +167,8 @@ def _absolute(settings: Any, is_path: bool = False) -> Any:
         return {name: _absolute(value, name in ("path", "vectors")) for name, value in settings.items()}
     if isinstance(settings, list):
         return [_absolute(value, is_path) for value in settings]
-    return os.fspath(Path(settings).expanduser().absolute()) if is_path and isinstance(settings, str) else settings
+    return (
+        os.fspath(Path(settings).expanduser().absolute())
+        if is_path and isinstance(settings, str)
+        else settings
+    )

@@ -1,6 +1,7 @@
 """One training, from its settings to a finished run folder."""
 
 import logging
+import shutil
 import signal
 import sys
 import time
@@ -34,19 +35,24 @@ def fit(args: Sequence[str] | dict[str, Any]) -> RunFolder:
     name = f"{type(config.model).__name__}-{type(config.datamodule).__name__}".lower()
     run_dir, root = config.config.run_dir, config.config.trainer.default_root_dir or "runs"
     folder = RunFolder(run_dir) if run_dir else RunFolder.new(root, name)
-    with folder.claimed():
-        extended = _check_same_run(config, folder)
-        if folder.record().get("finished") and not extended:
-            log.info("The run in %s is already finished.", folder.path)
-        else:
-            _train(config, folder, _resume_from(config, folder, extended))
+    try:
+        with folder.claimed():
+            extended = _check_same_run(config, folder)
+            if folder.record().get("finished") and not extended:
+                log.info("The run in %s is already finished.", folder.path)
+            else:
+                _train(config, folder, _resume_from(config, folder, extended))
+    except FndError:
+        if not run_dir and not folder.has_results():  # made a moment ago, for settings that were refused
+            shutil.rmtree(folder.path)
+        raise
     return folder
 
 
 def _check_same_run(config: RunConfig, folder: RunFolder) -> bool:
     """Refuse another run's folder, else start its record. True if its search now has more to spend."""
     record, data = folder.record(), config.datamodule.record()
-    if not folder.last.exists() and not folder.best.exists() and not (config.search and record and _has_trials(folder)):
+    if not folder.has_results():
         folder.update_record(
             id=uuid4().hex[:12],
             finished=False,
@@ -65,13 +71,9 @@ def _check_same_run(config: RunConfig, folder: RunFolder) -> bool:
         )
     if record["data"]["fingerprint"] != data["fingerprint"]:
         raise FndError(
-            f"The data has changed since the run in {folder.path} began. Restore it, or use another --run_dir."
+            f"The data has changed since {folder.path} was begun. Restore it, or use another --run_dir."
         )
     return old != new
-
-
-def _has_trials(folder: RunFolder) -> bool:
-    return (folder.path / "search.db").exists()
 
 
 def _resume_from(config: RunConfig, folder: RunFolder, extended: bool) -> Path | None:
@@ -82,13 +84,17 @@ def _resume_from(config: RunConfig, folder: RunFolder, extended: bool) -> Path |
     if "optimizer_states" not in checkpoint:
         raise FndError(f"{path} holds no optimiser state. Training goes on from a last.ckpt.")
     stored, detector = checkpoint["fnd"], config.model
-    changes = differences({"detector": stored["detector"]}, {"detector": checkpoints.class_path(type(detector))})
+    changes = differences(
+        {"detector": stored["detector"]}, {"detector": checkpoints.class_path(type(detector))}
+    )
     if not config.search:  # a search compares its winner itself
         changes += differences(checkpoint["hyper_parameters"], checkpoints.plain(detector.hparams))
     if stored["data"]["fingerprint"] != config.datamodule.record()["fingerprint"]:
         changes.append("the data or its split has changed")
     if changes:
-        raise FndError(f"{path} is from another training: {'; '.join(changes[:5])}. Use that run's config.yaml.")
+        raise FndError(
+            f"{path} is from another training: {'; '.join(changes[:5])}. Use that run's config.yaml."
+        )
     log.info("Resuming from %s.", path)
     return Path(path).expanduser().absolute()
 
@@ -102,6 +108,7 @@ def _train(config: RunConfig, folder: RunFolder, checkpoint: Path | None) -> Non
     with _loggers(config, folder) as loggers, redirect_stdout(sys.stderr), warnings.catch_warnings():
         # Its advice on loader workers and logging intervals does not hold for features that are in memory.
         warnings.simplefilter("ignore", PossibleUserWarning)
+        warnings.filterwarnings("ignore", ".*LeafSpec")  # Lightning's own use of a name that torch retires
         trainer = config.build_trainer(
             logger=loggers or False,
             default_root_dir=folder.path,
@@ -115,7 +122,9 @@ def _train(config: RunConfig, folder: RunFolder, checkpoint: Path | None) -> Non
             folder.update_record(seconds=round(folder.record()["seconds"] + time.perf_counter() - started, 1))
         scores = detector.scores.get("val", {})
         if search and search.refit:  # the winner has now seen those rows, so its trial's scores stand
-            scores = {name.removeprefix("val/"): v for name, v in search.best_metrics.items() if "val/" in name}
+            scores = {
+                name.removeprefix("val/"): v for name, v in search.best_metrics.items() if "val/" in name
+            }
         for logger in loggers:
             if isinstance(logger, WandbLogger):  # its summary would show the last epoch, not the one kept
                 logger.experiment.summary.update({f"val/{name}": value for name, value in scores.items()})
@@ -128,7 +137,13 @@ def _train(config: RunConfig, folder: RunFolder, checkpoint: Path | None) -> Non
 def _loggers(config: RunConfig, folder: RunFolder) -> Iterator[list[Logger]]:
     """CSV in the run folder, beside the user's loggers. A W&B run left open would swallow the next one."""
     given = config.config_init.trainer.logger
-    loggers = [] if given is None or isinstance(given, bool) else [given] if isinstance(given, Logger) else list(given)
+    loggers = (
+        []
+        if given is None or isinstance(given, bool)
+        else [given]
+        if isinstance(given, Logger)
+        else list(given)
+    )
     with ExitStack() as stack:
         for logger in loggers:
             if isinstance(logger, WandbLogger):

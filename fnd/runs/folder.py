@@ -42,14 +42,22 @@ class RunFolder:
     def claimed(self) -> Iterator[None]:
         """Hold the folder against other processes. One with other files in it is never written to."""
         if self.path.exists() and not self.record() and (self.path.is_file() or any(self.path.glob("[!.]*"))):
-            raise FndError(f"{self.path} exists and is no {self.kind} folder. Give --run_dir a new or empty folder.")
+            raise FndError(
+                f"{self.path} exists and is no {self.kind} folder. Give --run_dir a new or empty folder."
+            )
         self.path.mkdir(parents=True, exist_ok=True)
         try:
             lock = FileLock(self.path / ".lock").acquire(blocking=False)
         except Timeout:
-            raise FndError(f"Another process is running in {self.path}. Wait, or use another --run_dir.") from None
+            raise FndError(
+                f"Another process is running in {self.path}. Wait, or use another --run_dir."
+            ) from None
         with lock:
             yield
+
+    def has_results(self) -> bool:
+        """Whether anything was trained here. If not, other settings may take the folder over."""
+        return any(path.exists() for path in (self.best, self.last, self.path / "trials.csv"))
 
     def record(self) -> dict[str, Any]:
         record = self._read(f"{self.kind}.json")
@@ -65,7 +73,9 @@ class RunFolder:
 
     def metrics(self, part: str) -> dict[str, Any]:
         """The scores of "val" or "test", under keys such as `val/accuracy`."""
-        return {name: value for name, value in self._read("metrics.json").items() if name.startswith(f"{part}/")}
+        return {
+            name: value for name, value in self._read("metrics.json").items() if name.startswith(f"{part}/")
+        }
 
     def add_metrics(self, part: str, scores: dict[str, Any]) -> None:
         """New validation scores mean a new network, so they replace any test scores too."""
@@ -78,11 +88,13 @@ class RunFolder:
         write_text(self.path / name, f"# fnd fit --config {name}\n{text}")
 
     def data_flags(self) -> list[str]:
-        """The arguments for this run's corpus. The user has not named the config, so it may import nothing."""
+        """The arguments for this run's corpus. Its config, which the user did not name, may import nothing."""
         if not self.config.is_file():
             raise FndError("Say what to test on: --config RUN/config.yaml, or --input LABELLED_FILE.")
         if not _only_our_corpora(read_config(str(self.config)).get("data")):
-            raise FndError(f"This run's corpus is not one of fnd's. If you trust it, add --config {self.config}.")
+            raise FndError(
+                f"This run's corpus is not one of fnd's. If you trust it, add --config {self.config}."
+            )
         return [f"--config={self.config}"]
 
     def _read(self, name: str) -> dict[str, Any]:

@@ -9,11 +9,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
+from pydoc import locate
 from typing import Any
 
 import jsonargparse
 import yaml
-from lightning.pytorch import Trainer
+from lightning.pytorch import Callback, Trainer
+from lightning.pytorch.loggers import Logger
 
 import fnd
 from fnd import data, models, optim
@@ -21,6 +23,7 @@ from fnd.data import Corpus
 from fnd.errors import FndError, unknown
 from fnd.models import Detector
 from fnd.models.arguments import argument_names
+from fnd.models.checkpoint import subclasses
 
 _PACKAGE = Path(fnd.__file__).parent
 CONFIGS = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
@@ -48,7 +51,7 @@ def read_config(name: str) -> dict[str, Any]:
     try:
         config = yaml.safe_load(config_path(name).read_bytes())
     except yaml.YAMLError as error:
-        raise FndError(f"{name} is not valid YAML: {error}") from error
+        raise FndError(f"{name} is not valid YAML: {' '.join(str(error).split())}") from error
     if not isinstance(config, dict):
         raise FndError(f"{name} is no config. For a table, use `--data Files --data.path {name}`.")
     return config
@@ -83,11 +86,56 @@ def short_errors() -> Iterator[None]:
 
 
 def _shortened(message: str) -> FndError:
-    return FndError(message)
+    if message.startswith("the following arguments are required"):
+        needed = " and ".join(f"--{name}" for name in re.findall("data|model", message))
+        return FndError(f"Give {needed}, by name or in a --config. `fnd list` shows the choices.")
+    keys = re.findall(r'Parser key "(.+?)"', message)
+    if name := re.search(r"dot import path string: (.+)", message):
+        bases: dict[str, type[Any]] = {
+            "model": Detector,
+            "data": Corpus,
+            "corpora": Corpus,
+            "callbacks": Callback,
+            "logger": Logger,
+        }
+        kind = keys[-1].rpartition(".")[2] if keys else ""
+        if base := bases.get(kind):
+            known = public_classes(base) or {cls.__name__: cls for cls in subclasses(base)}
+            return unknown("corpus" if base is Corpus else kind.rstrip("s"), name[1], known)
+    if option := re.search(r"(?:class_path '(.+)':\s+)?Option '(.+?)' is not accepted", message):
+        if option[1] == "lightning.Callback":
+            return FndError(
+                f"Add a callback before setting its {option[2]}: --trainer.callbacks+=MetaheuristicSearch."
+            )
+        if option[1]:
+            owner: Any = locate(option[1])
+            return unknown(f"argument of {owner.__name__}", option[2], sorted(argument_names(owner)))
+    if flag := re.search(r"(?:Option '|nrecognized arguments: --)([\w.-]+)", message):
+        sections = ("model", "data", "trainer", "seed_everything", "run_dir", "ckpt_path", "config")
+        if flag[1].startswith("trainer."):
+            return unknown(
+                "argument of the trainer", flag[1].removeprefix("trainer."), sorted(argument_names(Trainer))
+            )
+        return unknown("setting", flag[1], sections)
+    noise: tuple[str, ...] = (
+        "Parser key",
+        "Does not validate",
+        "Subtypes:",
+        "Errors:",
+        "Given value",
+        "Expected a path but",
+    )
+    noise += ("Expected a <class 'NoneType'>",)
+    lines = (
+        line.strip(" -") for line in message.partition("class_path 'lightning.Callback'")[0].splitlines()
+    )
+    causes = [line for line in lines if line and not line.startswith((*noise, "Problem with given"))]
+    cause = re.sub(r"<class '(.+?)'>|typing\.", r"\1", " ".join(dict.fromkeys(causes)))
+    return FndError(f"{'.'.join(keys)}: {cause}" if keys else cause)
 
 
 def corpus_parser(**settings: Any) -> jsonargparse.ArgumentParser:
-    parser = jsonargparse.ArgumentParser(exit_on_error=False, **settings)
+    parser = jsonargparse.ArgumentParser(exit_on_error=False, allow_abbrev=False, **settings)
     parser.add_subclass_arguments(Corpus, "data", required=True)
     return parser
 
@@ -99,7 +147,9 @@ def data_sections(argv: Sequence[str]) -> list[str]:
         if not is_config:
             words.append(word)
         elif section := read_config(word).get("data"):
-            words.append(f"--data={section if isinstance(section, str) else json.dumps(section, default=str)}")
+            words.append(
+                f"--data={section if isinstance(section, str) else json.dumps(section, default=str)}"
+            )
     return words
 
 
@@ -131,12 +181,16 @@ class CheckpointParser(argparse.ArgumentParser):
         super().__init__(prog=f"fnd {command}", description=description, allow_abbrev=False)
         self.add_argument("--ckpt_path", required=True, help="The checkpoint, such as RUN/best.ckpt.")
         self.add_argument("-c", "--config", action="append", default=[], help="The run's config.yaml.")
-        self.add_argument("--model", help="Your own detector's class, as MODULE.CLASS, unless --config names it.")
+        self.add_argument(
+            "--model", help="Your own detector's class, as MODULE.CLASS, unless --config names it."
+        )
 
     def detector(self, options: argparse.Namespace) -> Detector:
         """The checkpoint's detector, after importing any class that the user named."""
         sections = [read_config(path).get("model") for path in options.config]
-        named = [each.get("class_path") if isinstance(each, dict) else each for each in (*sections, options.model)]
+        named = [
+            each.get("class_path") if isinstance(each, dict) else each for each in (*sections, options.model)
+        ]
         if options.config or options.model:
             find_users_modules()
         for path in filter(None, named):
@@ -144,5 +198,7 @@ class CheckpointParser(argparse.ArgumentParser):
                 try:
                     import_module(module)
                 except ImportError as error:
-                    raise FndError(f"Cannot import {path}: {error}. Run from the folder that holds it.") from error
+                    raise FndError(
+                        f"Cannot import {path}: {error}. Run from the folder that holds it."
+                    ) from error
         return Detector.load_from_checkpoint(options.ckpt_path)

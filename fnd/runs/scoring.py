@@ -14,6 +14,8 @@ from fnd.models.metrics import scores
 
 log = logging.getLogger(__name__)
 
+UNLEAKED = ("n", "accuracy", "f1", "macro_f1", "auc")
+
 
 def score_test_split(detector: Detector, corpus: Corpus) -> dict[str, float]:
     """The scores on the split that the detector was trained with. Where test rows have a near-duplicate in
@@ -22,20 +24,21 @@ def score_test_split(detector: Detector, corpus: Corpus) -> dict[str, float]:
     if then.get("fingerprint") != now["fingerprint"]:
         raise FndError(
             "This is not the data and split that the checkpoint was trained with, so its test rows may have "
-            f"been trained on (then {then.get('rows')}; now {now['rows']}). Restore the data and its settings, "
-            "or score a labelled file with --input, which leaves out the rows seen in training."
+            f"been trained on (then {then.get('rows')}; now {now['rows']}). Restore the data and its "
+            "settings, or score a labelled file with --input, which leaves out the rows seen in training."
         )
     rows = corpus.rows("test", detector.extra_columns)
     if rows.empty:
         raise FndError("This split has no test rows. Score a labelled file with --input.")
     logits, labels = detector.logits(rows), _labels(rows)
-    result = scores(logits, labels)
+    result = scores(logits, labels, detector.threshold)
     if (leaked := corpus.leaked()).any():
         log.info("%d of %d test rows have a near-duplicate in train or validation.", leaked.sum(), len(rows))
         result["leaked"] = int(leaked.sum())
         if not leaked.all():
             clean = torch.from_numpy(~leaked)
-            result |= {f"unleaked_{name}": value for name, value in scores(logits[clean], labels[clean]).items()}
+            unleaked = scores(logits[clean], labels[clean], detector.threshold)
+            result |= {f"unleaked_{name}": unleaked[name] for name in UNLEAKED}
     return result
 
 
@@ -43,15 +46,19 @@ def score_file(detector: Detector, corpus: Corpus) -> dict[str, float]:
     """The scores on all usable rows of another corpus, less those that the detector has seen."""
     table = corpus.published()
     seen = detector.has_seen(table)
-    unwanted = {"seen_in_training": seen} | {name: mask.to_numpy() & ~seen for name, mask in flaws(table).items()}
+    unwanted = {"seen_in_training": seen} | {
+        name: mask.to_numpy() & ~seen for name, mask in flaws(table).items()
+    }
     counts = {name: int(mask.sum()) for name, mask in unwanted.items()}
     for name, mask in unwanted.items():
         if mask.any():
             log.info("Left out, %s: %s.", name.replace("_", " "), _classes(table[mask]))
     rows = table[~np.any(list(unwanted.values()), axis=0)]
     if rows.empty:
-        raise FndError(f"No row is left to score: {counts['seen_in_training']} of {len(table)} were trained on.")
-    return scores(detector.logits(rows), _labels(rows)) | counts
+        raise FndError(
+            f"No row is left to score: {counts['seen_in_training']} of {len(table)} were trained on."
+        )
+    return scores(detector.logits(rows), _labels(rows), detector.threshold) | counts
 
 
 def _labels(rows: pd.DataFrame) -> torch.Tensor:

@@ -174,9 +174,9 @@ def test_the_command_refuses_bad_arguments(table, tmp_path):
     for arguments, message in [
         (["--data=isot"], "Did you mean 'ISOT'"),
         (["--data.ratios=[8,2]"], "three sizes"),
-        (["--config", "absent.yaml"], "Cannot read the config"),
+        (["--config", "absent.yaml"], "no config file"),
         (["--output", str(table)], "takes a JSON file"),
-        (["--output", str(tmp_path / "posts.json")], "is no audit"),
+        (["--output", str(tmp_path / "posts.json")], "holds something else"),
     ]:
         with pytest.raises(FndError, match=message):
             main(["--data", "Files", "--data.path", str(table), *arguments])

@@ -14,9 +14,9 @@ from fnd.models import Detector
 from fnd.optim.trial import quiet
 from fnd.runs import RunFolder, fit, score_test_split
 from fnd.runs.parsing import corpus_from, read_config
+from fnd.runs.scoring import UNLEAKED
 
 NAME_LENGTH = 40  # characters of up to four bytes, where a file's name may have 255
-UNLEAKED = ("n", "accuracy", "f1", "macro_f1", "auc")  # as in `score_test_split`
 
 
 class Cell(NamedTuple):

@@ -25,7 +25,9 @@ class MaxConv(nn.Conv1d):
             return F.relu(_BestWindow.apply(*words, self.weight) + self.bias)
         (width,) = self.kernel_size
         scores = super().forward(F.pad(words.dense().transpose(1, 2), (0, width - 1)))
-        outside = torch.arange(scores.shape[2], device=scores.device) > (words.lengths[:, None] - width).clamp(min=0)
+        outside = torch.arange(scores.shape[2], device=scores.device) > (
+            words.lengths[:, None] - width
+        ).clamp(min=0)
         return F.relu(scores).masked_fill(outside[:, None], 0).max(dim=2).values
 
 
@@ -45,5 +47,7 @@ class _BestWindow(torch.autograd.Function):
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None, Tensor]:
         saved = ctx.saved_tensors
         vectors_grad, weight_grad = (torch.zeros(t.shape) for t in saved[-2:])
-        kernels.max_over_windows_backward(*(t.contiguous().numpy() for t in (grad, *saved, vectors_grad, weight_grad)))
+        kernels.max_over_windows_backward(
+            *(t.contiguous().numpy() for t in (grad, *saved, vectors_grad, weight_grad))
+        )
         return vectors_grad, None, None, weight_grad.permute(1, 2, 0)

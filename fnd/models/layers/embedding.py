@@ -24,7 +24,9 @@ class Embedded(NamedTuple):
     @property
     def suits_kernels(self) -> bool:
         """Whether the Numba kernels can take it. They know neither autocast nor tracing."""
-        eager = not (torch.is_autocast_enabled("cpu") or torch.compiler.is_compiling() or torch.jit.is_tracing())
+        eager = not (
+            torch.is_autocast_enabled("cpu") or torch.compiler.is_compiling() or torch.jit.is_tracing()
+        )
         return eager and self.vectors.is_cpu and self.vectors.dtype == torch.float32
 
     def dense(self) -> Tensor:
@@ -36,8 +38,10 @@ class Embedding(nn.Embedding):
     """A trainable table that starts from `vectors`. On a CPU its gradient is sparse: see `LazyAdam`."""
 
     def __init__(self, vectors: Tensor) -> None:
-        super().__init__(*vectors.shape, _weight=vectors.clone())
+        super().__init__(len(vectors), vectors.shape[1], _weight=vectors.clone())
 
     def forward(self, tokens: Tokens) -> Embedded:  # type: ignore[override]
         distinct, positions = tokens.ids.unique(return_inverse=True)
-        return Embedded(F.embedding(distinct, self.weight, sparse=self.weight.is_cpu), positions, tokens.lengths)
+        return Embedded(
+            F.embedding(distinct, self.weight, sparse=self.weight.is_cpu), positions, tokens.lengths
+        )

@@ -29,7 +29,7 @@ def tanh(x: f32) -> f32:
 
 def _lambert(terms: int) -> tuple[tuple[f32, ...], ...]:
     """Numerator and denominator, as polynomials in s, of 1 / (1 + s / (3 + s / (5 + ...)))."""
-    top, low = np.polynomial.Polynomial(1), np.polynomial.Polynomial(2 * terms - 1)
+    top, low = np.polynomial.Polynomial([1]), np.polynomial.Polynomial([2 * terms - 1])
     for odd in range(2 * terms - 3, 0, -2):
         top, low = low, odd * low + np.polynomial.Polynomial([0, 1]) * top
     return tuple(tuple(f32(c / low.coef[0]) for c in part.coef) for part in (top, low))
@@ -40,7 +40,7 @@ TOP, LOW = _lambert(13)
 
 @kernel
 def max_over_windows(taps: Array, positions: Array, lengths: Array, best: Array, where: Array) -> None:
-    """Fill `best` and `where` (texts, filters) from each token's share in each tap (tokens, taps, filters)."""
+    """Fill `best` and `where` (texts, filters) from each token's shares (tokens, taps, filters)."""
     _, width, filters = taps.shape
     total = np.empty(filters, f32)
     for text, length in enumerate(lengths):
@@ -87,7 +87,14 @@ def max_over_windows_backward(
 
 @kernel
 def lstm_step(
-    step: int, starts: Array, tokens: Array, inputs: Array, gates: Array, cells: Array, states: Array, final: Array
+    step: int,
+    starts: Array,
+    tokens: Array,
+    inputs: Array,
+    gates: Array,
+    cells: Array,
+    states: Array,
+    final: Array,
 ) -> None:
     """Advance the rows `starts[step]:starts[step + 1]`, whose `gates` hold the recurrent product on entry.
 
@@ -127,7 +134,7 @@ def lstm_step_backward(
     gates_grad: Array,
     inputs_grad: Array,
 ) -> None:
-    """Turn one step's `state_grad` into `gates_grad`, add that to `inputs_grad`, and carry `cell_grad` back."""
+    """Turn a step's `state_grad` into `gates_grad`, add that to `inputs_grad`, carry `cell_grad` back."""
     size = cells.shape[1]
     begin = starts[step]
     blank = np.zeros(size, f32)

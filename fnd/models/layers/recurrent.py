@@ -21,7 +21,9 @@ class FinalLSTM(nn.LSTM):
 
     def forward(self, words: Embedded) -> Tensor:  # type: ignore[override]
         if not words.suits_kernels:
-            packed = pack_padded_sequence(words.dense(), words.lengths.cpu(), batch_first=True, enforce_sorted=False)
+            packed = pack_padded_sequence(
+                words.dense(), words.lengths.cpu(), batch_first=True, enforce_sorted=False
+            )
             _, (final, _) = super().forward(packed)
             return torch.cat(list(final), dim=1)
 
@@ -66,7 +68,10 @@ class _Recurrence(torch.autograd.Function):
         # A text's row keeps the gradient of its final state until the pass reaches its last token.
         state_grad = grad.clone(memory_format=torch.contiguous_format)
         gates_grad, inputs_grad = torch.empty_like(gates), torch.zeros(inputs_shape)
-        arrays = [t.numpy() for t in (tokens, gates, cells, state_grad, torch.zeros(grad.shape), gates_grad, inputs_grad)]
+        arrays = [
+            t.numpy()
+            for t in (tokens, gates, cells, state_grad, torch.zeros(grad.shape), gates_grad, inputs_grad)
+        ]
         for step, rows in reversed(list(enumerate(gates_grad.split(counts)))):
             kernels.lstm_step_backward(step, starts, *arrays)
             if step:

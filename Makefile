@@ -1,0 +1,30 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: install demo test lint bench
+install: $(VENV)/.installed
+
+$(VENV)/.installed: pyproject.toml constraints.txt
+	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev,ray]'
+	touch $@
+
+demo: install
+	run=runs/demo-$$(date +%Y%m%d-%H%M%S)-$$$$ && \
+	$(BIN)/fnd fit --config configs/demo.yaml --run_dir $$run && \
+	$(BIN)/fnd predict --ckpt_path $$run/best.ckpt \
+		--text "SHOCKING: doctors are hiding this miracle cure, share before it is deleted!" \
+		--text "The council approved the library budget on Tuesday, according to the minutes."
+
+test: install
+	$(BIN)/pytest --quiet --numprocesses 2 --dist loadfile
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: install
+	$(BIN)/python -m benchmarks.training

@@ -1,0 +1,71 @@
+"""Each fast layer against `torch.nn` run on one unpadded text at a time."""
+
+from copy import deepcopy
+
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from torch import nn
+from torch.nn import functional as F
+
+from fnd.features import Tokens
+from fnd.models.layers import Embedding, FinalLSTM, MaxConv
+
+lengths = st.lists(st.integers(1, 12), min_size=1, max_size=6)
+
+
+def conv_reference(layer, words):
+    padded = F.pad(words.T, (0, max(0, layer.kernel_size[0] - len(words))))
+    return nn.Conv1d.forward(layer, padded).relu().max(dim=1).values
+
+
+def lstm_reference(layer, words):
+    return nn.LSTM.forward(layer, words)[1][0].flatten()
+
+
+def compare(build, reference, sizes, seed, dtype=torch.float32, scale=1, device="cpu"):
+    torch.manual_seed(seed)
+    ours = nn.ModuleList([Embedding(scale * torch.randn(9, 5)), build()])
+    theirs = deepcopy(ours).double()
+    ids = torch.randint(9, (len(sizes), max(sizes)))  # whatever stands in the padding must not matter
+    ours.to(device, dtype)
+    got = ours[1](ours[0](Tokens(ids.to(device), torch.tensor(sizes, device=device)))).cpu().double()
+    wanted = torch.stack(
+        [reference(theirs[1], theirs[0].weight[row[:n]]) for row, n in zip(ids, sizes, strict=True)]
+    )
+    direction = torch.randn_like(wanted)
+    (got * direction).sum().backward()
+    (wanted * direction).sum().backward()
+    close = {"atol": (2e-5 if device == "cpu" else 1e-2) * scale, "rtol": 1e-4}
+    torch.testing.assert_close(got, wanted, **close)
+    for mine, other in zip(ours.parameters(), theirs.parameters(), strict=True):
+        torch.testing.assert_close(mine.grad.to_dense().cpu().double(), other.grad, **close)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64], ids=["kernels", "torch"])
+@given(lengths, st.integers(1, 5), st.integers(0, 99))
+def test_convolution(dtype, sizes, width, seed):
+    compare(lambda: MaxConv(5, 11, width), conv_reference, sizes, seed, dtype)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64], ids=["kernels", "torch"])
+@given(lengths, st.sampled_from([1, 7, 40]), st.booleans(), st.integers(0, 99))
+def test_lstm(dtype, sizes, units, both_ways, seed):
+    compare(lambda: FinalLSTM(5, units, both_ways), lstm_reference, sizes, seed, dtype)
+
+
+def test_lstm_on_long_texts_and_saturated_gates():
+    compare(lambda: FinalLSTM(5, 16, True), lstm_reference, [256, 100, 1], seed=0, scale=10)
+
+
+def test_nan_weights_are_not_hidden():
+    words = Embedding(torch.full((3, 5), torch.nan))(Tokens(torch.tensor([[1, 2, 2]]), torch.tensor([3])))
+    assert FinalLSTM(5, 16)(words).isnan().all()
+    assert MaxConv(5, 16, 2)(words).isnan().all()
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_on_a_gpu():
+    compare(lambda: MaxConv(5, 11, 3), conv_reference, [1, 9, 4], 0, device="cuda")
+    compare(lambda: FinalLSTM(5, 7, True), lstm_reference, [1, 9, 4], 0, device="cuda")
