@@ -93,7 +93,7 @@ class Expert(Plain):
             return F.pad(ids, (0, max(0, widest - ids.shape[1]))), lengths, labels[rows]
 
         sampler = LengthBatches(
-            sequences.lengths, self.batch_size, 0 if part == "train" else None, BUCKET_POOL
+            sequences.lengths, self.batch_size, torch.initial_seed() if part == "train" else None, BUCKET_POOL
         )
         return DataLoader(range(len(labels)), batch_sampler=sampler, collate_fn=collate)
 

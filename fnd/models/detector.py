@@ -235,7 +235,7 @@ class Detector(LightningModule):
         # A rare class seldom reaches 0.5, however it is weighted: its few training rows are learned by heart.
         if self.trainer.state.fn == TrainerFn.FITTING and self.skewed and not self._fixed_threshold:
             self.threshold = best_threshold(logits, labels)
-        self.scores[part] = scores(logits, labels, self.threshold) | {"threshold": self.threshold}
+        self.scores[part] = scores(logits, labels, self.threshold)
         for name, value in self.scores[part].items():
             self.log(f"{part}/{name}", float(value), prog_bar=name == "accuracy")
 

@@ -48,7 +48,8 @@ def scores(logits: Tensor, labels: Tensor, threshold: float = 0.5) -> dict[str, 
     }
     counts = dict(zip(COUNTS, tm.binary_confusion_matrix(said, truth).flatten().tolist(), strict=True))
     # torchmetrics divides in float32, so further digits are noise.
-    return {"n": len(truth)} | {name: round(float(value), 7) for name, value in values.items()} | counts
+    rounded = {name: round(float(value), 7) for name, value in values.items()}
+    return {"n": len(truth)} | rounded | counts | {"threshold": threshold}
 
 
 def best_threshold(logits: Tensor, labels: Tensor) -> float:

@@ -88,7 +88,7 @@ class RunFolder:
         write_text(self.path / name, f"# fnd fit --config {name}\n{text}")
 
     def data_flags(self) -> list[str]:
-        """The arguments for this run's corpus. Its config, which the user did not name, may import nothing."""
+        """The arguments for this run's corpus. A config that the user did not name may import nothing."""
         if not self.config.is_file():
             raise FndError("Say what to test on: --config RUN/config.yaml, or --input LABELLED_FILE.")
         if not _only_our_corpora(read_config(str(self.config)).get("data")):

@@ -29,6 +29,7 @@ def test_metrics_equal_scikit_learn(rows):
     said = (p >= 0.5).astype(int)
     wanted = {
         "n": len(rows),
+        "threshold": 0.5,
         "accuracy": sk.accuracy_score(truth, said),
         "balanced_accuracy": sk.balanced_accuracy_score(truth, said),
         "precision": sk.precision_score(truth, said),
