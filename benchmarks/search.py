@@ -2,11 +2,11 @@
 
     python -m benchmarks.search [whole] [pruned] [baselines] [workers]
 
-whole, pruned: `fnd fit` with IHOA on Weibo21, 30 trials of 5 epochs on two workers, without and with pruning.
-    The time is the whole command's: imports, features, trials and the winner's final training.
-baselines: Optuna's time for the configurations of `whole`, one after another on two threads. It is
+whole, pruned: `fnd fit` with IHOA on Weibo21, 30 trials on two workers: of 2 epochs each without pruning, and
+    of up to 5 with it. The time is the command's: imports, features, trials and the winner's final training.
+baselines: Optuna's time for the same configurations and epoch caps, one after another on two threads. It is
     extrapolated from a few timed batches of each, and leaves out imports and features. The epochs that the
-    median pruner would allow come from running it over the curves of `whole`.
+    median pruner would allow come from running it over the nearest curves in results/sobol_weibo21.csv.
 workers: RandomSearch on PolitiFact's titles with one worker and with two, their start-up included.
 """
 
@@ -19,15 +19,17 @@ import time
 from pathlib import Path
 
 import optuna
+import pandas as pd
 import torch
 from lightning.pytorch import Callback, seed_everything
 
 from benchmarks.baselines import Expert, Plain, features_of
-from benchmarks.common import bare_trainer, corpus, publish
+from benchmarks.common import RESULTS, bare_trainer, corpus, publish
+from benchmarks.replay import Table, position
 from fnd.models import CNNBiLSTM
 from fnd.optim import MetaheuristicSearch
 
-TRIALS, EPOCHS = 30, 5
+TRIALS, EPOCHS = 30, {"whole": 2, "pruned": 5}
 FND = [sys.executable, "-m", "fnd"]
 
 
@@ -36,7 +38,7 @@ def ours(part, root):
     if folder.exists():
         raise SystemExit(f"{folder} exists, and a resumed search would be timed wrongly. Remove it.")
     command = "fit --model CNNBiLSTM --data Weibo21 --data.split random --config configs/search/ihoa.yaml"
-    command += f" --trainer.max_epochs {EPOCHS} --model.patience {EPOCHS} --trainer.callbacks.budget {TRIALS}"
+    command += f" --trainer.max_epochs {EPOCHS[part]} --model.patience 5 --trainer.callbacks.budget {TRIALS}"
     command += f" --trainer.callbacks.workers 2 --trainer.callbacks.prune {str(part == 'pruned').lower()}"
     started = time.perf_counter()
     subprocess.run(
@@ -87,7 +89,7 @@ class EpochClock(Callback):
 def epoch_seconds(form, features, trial):
     seed_everything(trial["number"], verbose=False)  # so that each trial samples other batches
     clock, size = EpochClock(), trial["params"]["batch_size"]
-    # The plain form's batches all cost the same. The expert's differ in length, and it validates shortest first.
+    # The plain form's batches all cost the same. The expert's differ, and it validates shortest first.
     rows, val_batches = (128, 1) if form is Plain else (512, 1.0)
     limits = {"limit_train_batches": 1 + rows // size, "limit_val_batches": val_batches}
     bare_trainer(max_epochs=1, callbacks=[clock], gradient_clip_val=1, **limits).fit(
@@ -98,7 +100,10 @@ def epoch_seconds(form, features, trial):
 
 def epochs_under_median_pruner(trials):
     study = optuna.create_study(direction="maximize", pruner=optuna.pruners.MedianPruner())
-    for curve in (trial["curve"] for trial in trials):
+    path = RESULTS / "sobol_weibo21.csv"
+    positions, curves = Table(path).positions, pd.read_csv(path).filter(like="accuracy_").to_numpy()
+    for trial in trials:
+        curve = curves[((positions - position(trial["params"])) ** 2).sum(axis=1).argmin()].tolist()
         asked = study.ask()
         for epoch, score in enumerate(curve, start=1):
             asked.report(score, epoch)
@@ -110,14 +115,16 @@ def epochs_under_median_pruner(trials):
 
 def baselines(root):
     torch.set_num_threads(2)
-    trials, data, detector = trials_in(root / "whole"), corpus("weibo21"), CNNBiLSTM()
+    data, detector = corpus("weibo21"), CNNBiLSTM()
     detector.share_work(data, lambda key, compute: compute())
     features = features_of(detector, data)
+    whole, pruned = (trials_in(root / part) for part in EPOCHS)
     plans = {
-        "Optuna, plain": (Plain, [EPOCHS] * len(trials)),
-        "Optuna with its median pruner, expert": (Expert, list(epochs_under_median_pruner(trials))),
+        "Optuna, plain, for whole": (Plain, whole, [EPOCHS["whole"]] * TRIALS),
+        "Optuna, plain, for pruned": (Plain, pruned, [EPOCHS["pruned"]] * TRIALS),
+        "Optuna with its median pruner, expert": (Expert, pruned, list(epochs_under_median_pruner(pruned))),
     }
-    for name, (form, epochs) in plans.items():
+    for name, (form, trials, epochs) in plans.items():
         seconds = sum(
             n * epoch_seconds(form, features, trial) for n, trial in zip(epochs, trials, strict=True)
         )
@@ -132,9 +139,7 @@ def workers():
             seed_everything(0, verbose=False)
             search = MetaheuristicSearch("RandomSearch", 60, workers=count, prune=False, directory=folder)
             started = time.perf_counter()
-            search.run(
-                bare_trainer(max_epochs=EPOCHS), CNNBiLSTM(patience=EPOCHS), corpus("politifact_titles")
-            )
+            search.run(bare_trainer(max_epochs=5), CNNBiLSTM(patience=5), corpus("politifact_titles"))
             rows.append(
                 {
                     "workers": count,

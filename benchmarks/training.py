@@ -10,7 +10,9 @@ Segmenting and Word2Vec, which all three need alike, are timed apart.
 import argparse
 import resource
 import time
+from concurrent.futures import ThreadPoolExecutor
 
+import pandas as pd
 from lightning.pytorch import Callback, seed_everything
 
 from benchmarks.baselines import Expert, Plain, features_of
@@ -65,7 +67,7 @@ def measure(name, form, give_up):
     }
 
 
-def in_new_process(*args):
+def in_new_process(args):
     with open_workers(1) as workers:
         (result,) = workers.run([Job(None, measure, args)])
     if result.error:
@@ -77,10 +79,13 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpora", nargs="*", default=list(TARGETS))
     parser.add_argument("--give_up", type=float, default=150, help="Start no epoch after this many seconds.")
+    parser.add_argument("--at_once", type=int, default=2, help="Trainings side by side, one to a core.")
     options = parser.parse_args()
     for name in options.corpora:
-        corpus(name)
-        rows = [in_new_process(name, form, options.give_up) for form in FORMS]
-        for row in rows:
-            row["times_plain"] = round(row["samples_per_second"] / rows[-1]["samples_per_second"], 2)
-        publish("training", rows, keys=("corpus", "form"))
+        corpus(name)  # a missing one is refused at once
+    cases = [(name, form, options.give_up) for form in reversed(FORMS) for name in options.corpora]
+    with ThreadPoolExecutor(options.at_once) as pool:
+        table = pd.DataFrame(pool.map(in_new_process, cases)).sort_values("corpus", kind="stable")
+    plain = table.groupby("corpus")["samples_per_second"].transform("first")
+    table.insert(3, "times_plain", (table["samples_per_second"] / plain).round(2))
+    publish("training", table, keys=("corpus", "form"))

@@ -1,11 +1,11 @@
-# fnd fit --config configs/papers/ihoa_cnn_bilstm_weibo21.yaml --data.path data/weibo21
+# fnd fit --config configs/papers/ihoa_cnn_bilstm_weibo21.yaml
+# It downloads the corpus, unless you give --data.path.
 # The Weibo21 experiment of "An Improved Hippopotamus Optimization Algorithm with Trend-Aware Mechanism for
 # Fake Information Detection", at the paper's scale of thousands of trainings. For a short search, add
 #   --config configs/search/ihoa.yaml --trainer.max_epochs 10 --model.patience 2
 data:
   class_path: fnd.data.Weibo21
   init_args:
-    path: data/weibo21
     split: random
 model:
   class_path: fnd.models.CNNBiLSTM

@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from fnd.evaluation.audit import audit, render
-from fnd.runs.parsing import check_json_output, corpus_parser, data_sections, short_errors
+from fnd.runs.mistakes import short_errors
+from fnd.runs.parsing import check_json_output, corpus_parser, data_sections
 from fnd.storage import as_json, write_text
 
 

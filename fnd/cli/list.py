@@ -6,7 +6,8 @@ from argparse import ArgumentParser
 from fnd.data import Corpus
 from fnd.models import Detector
 from fnd.optim import Algorithm
-from fnd.runs.parsing import CONFIGS, public_classes
+from fnd.runs.mistakes import public_classes
+from fnd.runs.parsing import CONFIGS
 
 
 def main(argv: list[str]) -> None:

@@ -1,5 +1,6 @@
 """`fnd predict`: judge new text."""
 
+import logging
 from pathlib import Path
 
 import numpy as np
@@ -8,11 +9,15 @@ from rich.console import Console
 from rich.progress import track
 
 from fnd.data import check_writable, read_texts, write_table
-from fnd.data.reading.formats import SUFFIXES
-from fnd.data.reading.sources import list_files
+from fnd.data.reading.columns import Preferred
+from fnd.data.reading.formats import read_table
+from fnd.data.reading.sources import File
+from fnd.data.table import documents
 from fnd.errors import FndError
 from fnd.models.detector import PREDICT_ROWS
 from fnd.runs.parsing import CheckpointParser
+
+log = logging.getLogger(__name__)
 
 
 def main(argv: list[str]) -> None:
@@ -34,8 +39,10 @@ def main(argv: list[str]) -> None:
         raise FndError("Give one --title for each --text, or none.")
     output = options.output and Path(options.output).expanduser()
     check_writable(output)
-    if output and options.input and output.exists() and _among(output, options.input):
-        raise FndError("--output would overwrite --input. Give it another name.")
+    if output and output.exists() and output.stat().st_size and not _holds_predictions(output):
+        raise FndError(
+            f"--output would overwrite {output}, which holds no predictions. Give it another name."
+        )
 
     detector = parser.detector(options)
     if options.input is None:
@@ -43,8 +50,11 @@ def main(argv: list[str]) -> None:
             ({"title": options.title} if options.title else {}) | {"text": options.text}
         )
     else:
+        columns = {role: Preferred(name) for role, name in detector.data_record.get("columns", {}).items()}
+        named = {"text": options.text_column, "title": options.title_column}
+        columns |= {role: name for role, name in named.items() if name is not None}
         table, rows = read_texts(
-            options.input, options.text_column, options.title_column, options.encoding, options.sheet
+            options.input, columns.get("text"), columns.get("title"), options.encoding, options.sheet
         )
     if taken := [name for name in ("p_fake", "prediction") if name in table]:
         raise FndError(
@@ -53,10 +63,16 @@ def main(argv: list[str]) -> None:
     starts = range(0, len(rows), PREDICT_ROWS)
     shown = track(starts, "Predicting", console=Console(stderr=True), disable=len(starts) < 2)
     p_fake = np.concatenate([[], *(detector.predict(rows.iloc[at : at + PREDICT_ROWS]) for at in shown)])
-    write_table(
-        table.assign(p_fake=p_fake, prediction=np.where(p_fake >= detector.threshold, "fake", "real")), output
-    )
+    fake = p_fake >= detector.threshold
+    write_table(table.assign(p_fake=p_fake, prediction=np.where(fake, "fake", "real")), output)
+    if output:
+        log.info("Wrote %s: %d fake, %d real.", output, fake.sum(), (~fake).sum())
+    if empty := (documents(rows) == "").sum():
+        log.warning("%d rows have no text, so their verdicts mean nothing.", empty)
 
 
-def _among(output: Path, source: str) -> bool:
-    return any(not file.archive and output.samefile(file.path) for file in list_files(source, SUFFIXES))
+def _holds_predictions(path: Path) -> bool:
+    try:
+        return "p_fake" in read_table(File(path), None, ["p_fake"], None)
+    except FndError:
+        return False

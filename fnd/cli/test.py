@@ -2,34 +2,38 @@
 
 from pathlib import Path
 
+from fnd.errors import unknown
 from fnd.runs import RunFolder, score_file, score_test_split
 from fnd.runs.parsing import CheckpointParser, check_json_output, corpus_from
 from fnd.storage import as_json, write_text
+
+FLAGS = ("--ckpt_path", "--config", "--model", "--input", "--output", "--data", "--data.NAME")
 
 
 def main(argv: list[str]) -> None:
     parser = CheckpointParser(
         "test",
-        "Score a checkpoint on the test split of its run. --data.path finds data that has moved. "
-        "With --input, --data.NAME sets an argument of `Files`, such as --data.fake_label.",
+        "Score a checkpoint on the test split of its run. --data.path finds data that has moved. With "
+        "--input, --data.NAME sets an argument of `Files`, such as fake_label, and --data names a corpus.",
     )
     parser.add_argument(
         "--input", help="Score on this labelled file instead, less the rows seen in training."
     )
     parser.add_argument("--output", type=Path, help="Also write the scores to this JSON file.")
     options, data_flags = parser.parse_known_args(argv)
+    for word in data_flags[:1] + [word for word in data_flags if word.startswith("--")]:
+        if not word.startswith("--data"):
+            raise unknown("option", word, FLAGS)
     check_json_output(options.output, first_key="n")
     detector = parser.detector(options)
     checkpoint = Path(options.ckpt_path).expanduser()
     folder = RunFolder(checkpoint.parent)
+    configs = [f"--config={path}" for path in options.config]
 
     if options.input:
-        corpus = corpus_from(
-            ["--data=Files", f"--data.path={Path(options.input).expanduser().absolute()}", *data_flags]
-        )
-        scores = score_file(detector, corpus)
+        path = f"--data.path={Path(options.input).expanduser().absolute()}"
+        scores = score_file(detector, corpus_from([*configs, "--data=Files", *data_flags, path]))
     else:
-        configs = [f"--config={path}" for path in options.config]
         named = configs or any(flag.partition("=")[0] == "--data" for flag in data_flags)
         scores = score_test_split(
             detector, corpus_from([*(configs if named else folder.data_flags()), *data_flags])

@@ -66,7 +66,7 @@ class Corpus(LightningDataModule):
     def read(self) -> pd.DataFrame:
         """All published rows: `text`, `label` (1 = fake), and any optional or `raw:` columns."""
         raise FndError(
-            f"{type(self).__name__} reads nothing. Name a corpus, or implement `read` in a subclass."
+            f"{type(self).__name__} reads nothing. Name a corpus, as in --data Files, or implement `read`."
         )
 
     def default_split(self) -> str:

@@ -1,11 +1,13 @@
 """A user's own files as a corpus."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from fnd.data.corpus import Corpus
+from fnd.data.reading.columns import Preferred
 from fnd.data.reading.labelled import Reader, Source
 from fnd.data.reading.labels import IGNORED, Labels
 from fnd.errors import FndError
@@ -85,6 +87,17 @@ class Files(Corpus):
 
     def default_split(self) -> str:
         return "official" if any(place.part for place in self.reader.places(self.source)) else "grouped"
+
+    def prefer_columns(self, columns: Mapping[str, str]) -> None:
+        """Take these columns, by role, where none was named and the files have them."""
+        unnamed = {role: Preferred(name) for role, name in columns.items() if self.reader.given[role] is None}
+        self.reader.given = {**self.reader.given, **unnamed}
+
+    def record(self) -> dict[str, Any]:
+        named = {role: self.reader.given[role] for role in ("text", "title")}
+        return super().record() | {
+            "columns": {role: str(name) for role, name in named.items() if name is not None}
+        }
 
     def read(self) -> pd.DataFrame:
         rows = self.reader.read(self.source)

@@ -44,12 +44,25 @@ def publisher_marks(text: str) -> str:
     return text
 
 
+_TYPED = {"‘": "'", "’": "'", "“": '"', "”": '"', "–": "-", "—": "-", "…": "..."}
+_CHINESE = regex.compile(HAN)
+
+
+def typography(text: str) -> str:
+    """Quotes, dashes and ellipses as typed. Curling them is an editor's habit, but in Chinese the norm."""
+    if not text.isascii() and not _CHINESE.search(text):
+        for curled, typed in _TYPED.items():
+            text = text.replace(curled, typed)
+    return text
+
+
 STEPS: dict[str, Callable[[str], str]] = {
     "unicode": partial(unicodedata.normalize, "NFC"),
     "publisher_marks": publisher_marks,
+    "typography": typography,
     "lowercase": str.lower,
 }
-DEFAULT_CLEANING = ("unicode", "publisher_marks", "lowercase")
+DEFAULT_CLEANING = ("unicode", "publisher_marks", "typography", "lowercase")
 
 
 @dataclass

@@ -21,6 +21,8 @@ def read_checkpoint(path: str | Path) -> dict[str, Any]:
     file = Path(path).expanduser()
     if not file.is_file():
         hint = f"Give {file / 'best.ckpt'}." if file.is_dir() else "Give a local file, such as RUN/best.ckpt."
+        if (file.parent / "run.json").is_file() and file.name == "best.ckpt":
+            hint = "That run is unfinished: repeat its `fnd fit` with the same --run_dir."
         raise FndError(f"There is no checkpoint file at {path}. {hint}")
     try:
         if is_zipfile(file):  # torch stores checksums, but loads wrong weights without looking at them

@@ -16,7 +16,7 @@ from torch.nn import functional as F
 from torch.utils.data import DataLoader
 
 from fnd.data import Corpus
-from fnd.data.table import row_keys, strings
+from fnd.data.table import strings
 from fnd.errors import FndError, unknown
 from fnd.features import DEFAULT_CLEANING, Cleaner, Encoded, Featurizer, WordSequences
 from fnd.models import checkpoint as checkpoints
@@ -24,6 +24,7 @@ from fnd.models.arguments import argument_names, require_positive
 from fnd.models.batches import Batch, batches
 from fnd.models.metrics import MONITORS, best_threshold, scores
 from fnd.models.optimizer import LazyAdam, clip_gradients
+from fnd.models.seen import SeenTexts
 from fnd.models.stopping import BestEpoch
 from fnd.storage import atomic
 
@@ -99,7 +100,7 @@ class Detector(LightningModule):
         self._words = max_tokens, min_count, embedding_size, vectors, word2vec_epochs
         self.featurizer: Any = None
         self.fake_weight = 1.0
-        self.trained_on = np.empty(0, np.int64)  # content hashes of the training and validation rows
+        self.trained_on = SeenTexts()  # the training and validation rows
         self.data_record: dict[str, Any] = {}
         self.scores: dict[str, dict[str, float]] = {}
         self.outputs: list[tuple[Tensor, Tensor]] = []
@@ -172,9 +173,14 @@ class Detector(LightningModule):
         if self.skewed:
             message = "%.1f%% of the training rows are fake: following %s, with a fake weighing %.3g reals."
             log.info(message, 100 * self.fake_share, self.monitor, self.fake_weight)
+            if self.threshold == 0.5 and not (self._fixed_threshold or self.validates):
+                raise FndError(
+                    "With a rare class the threshold is chosen on validation rows, and there are none. "
+                    "Keep a validation share in the data's `ratios`, or set the detector's `threshold`."
+                )
         self.data_record = self.corpus.record()
-        seen = self.corpus.table.loc[self.corpus.table["part"] != "test"]
-        self.trained_on = np.union1d(self.trained_on, _text_keys(seen) if "image" in seen else seen["key"])
+        for part in ("train", "val"):
+            self.trained_on.add(self.corpus.rows(part))
 
     def configure_model(self) -> None:
         if self.featurizer is not None and "network" not in self._modules:
@@ -271,10 +277,6 @@ class Detector(LightningModule):
             raise FndError(f"The table needs a `text` column. It has {list(texts.columns)}.")
         return self.logits(texts).double().sigmoid().numpy()
 
-    def has_seen(self, rows: pd.DataFrame) -> np.ndarray:
-        """For each row, whether its text was among the training or validation rows."""
-        return np.isin(_text_keys(rows), self.trained_on)
-
     # Checkpoints
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
@@ -283,7 +285,7 @@ class Detector(LightningModule):
             "format": checkpoints.FORMAT,
             "detector": checkpoints.class_path(type(self)),
             "featurizer": self.featurizer.state_dict(),
-            "trained_on": torch.tensor(self.trained_on),
+            "trained_on": torch.tensor(self.trained_on.known),
             "data": self.data_record,
             "threshold": self.threshold,
         }
@@ -292,7 +294,7 @@ class Detector(LightningModule):
         stored = checkpoint["fnd"]
         self.featurizer, self._encoded = self.build_featurizer(), {}
         self.featurizer.load_state_dict(stored["featurizer"])
-        self.trained_on, self.data_record = stored["trained_on"].numpy(), stored["data"]
+        self.trained_on, self.data_record = SeenTexts(stored["trained_on"].numpy()), stored["data"]
         self.threshold, self.network = stored["threshold"], self.build_network()
 
     def save(self, path: str | Path) -> None:
@@ -320,10 +322,6 @@ class Detector(LightningModule):
                 f"({type(error).__name__}: {error}). Train again, or restore that code."
             ) from error
         return detector.to(map_location or "cpu").eval()
-
-
-def _text_keys(rows: pd.DataFrame) -> np.ndarray:
-    return row_keys(rows.filter(["title", "text"]))
 
 
 def _digest(rows: pd.DataFrame) -> str:

@@ -48,7 +48,7 @@ def scores(logits: Tensor, labels: Tensor, threshold: float = 0.5) -> dict[str, 
     }
     counts = dict(zip(COUNTS, tm.binary_confusion_matrix(said, truth).flatten().tolist(), strict=True))
     # torchmetrics divides in float32, so further digits are noise.
-    rounded = {name: round(float(value), 7) for name, value in values.items()}
+    rounded = {name: round(float(value), 6) for name, value in values.items()}
     return {"n": len(truth)} | rounded | counts | {"threshold": threshold}
 
 

@@ -1,5 +1,6 @@
 """Early stopping that ends with the best epoch's weights."""
 
+import logging
 import math
 from typing import Any
 
@@ -10,6 +11,8 @@ from torch import Tensor
 
 from fnd.errors import FndError
 from fnd.models.metrics import log_confusion
+
+log = logging.getLogger(__name__)
 
 # On a small corpus the first epochs do no better than chance. For this many, that uses up no patience.
 WARM_UP = 4
@@ -63,9 +66,20 @@ class BestEpoch(Callback):
             pl_module.load_state_dict(self.weights)
             pl_module.scores["val"], pl_module.threshold = self.scores, self.scores["threshold"]
             log_confusion(trainer.loggers, "val", self.scores)
+            _warn_if_weak(self.scores, pl_module.skewed)
 
     def state_dict(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in ("rank", "waited", "epoch", "scores", "weights")}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         vars(self).update(state_dict)
+
+
+def _warn_if_weak(scores: dict[str, float], skewed: bool) -> None:
+    if not scores["kappa"] > 0:
+        log.warning(
+            "This detector does no better than chance on the validation split. Raise `max_epochs`, lower "
+            "`batch_size` or, on a small corpus, use TfidfLinear."
+        )
+    if skewed and (rare := min(scores["tp"] + scores["fn"], scores["tn"] + scores["fp"])) < 10:
+        log.warning("Only %d validation rows are of the rare class. Raise the second of the `ratios`.", rare)

@@ -79,6 +79,9 @@ class Plan:
 
     @classmethod
     def of(cls, trainer: Any, objective: Objective, seed: int) -> "Plan":
+        record: dict[str, Any] = getattr(trainer.datamodule, "record", dict)()
+        if not any(record.get("rows", {}).get("val", {"unknown": 1}).values()):
+            raise FndError("A search judges trials on validation rows. Keep a share for them in `ratios`.")
         if not trainer.enable_validation or getattr(trainer.datamodule, "fit_on_validation", False):
             raise FndError(
                 "A search judges trials on validation data, so it needs a validation loader, a "

@@ -19,7 +19,8 @@ from fnd.data import Corpus
 from fnd.errors import FndError
 from fnd.models import Detector
 from fnd.optim import MetaheuristicSearch
-from fnd.runs.parsing import config_path, find_users_modules, read_config, short_errors, split_configs
+from fnd.runs.mistakes import short_errors
+from fnd.runs.parsing import config_path, find_users_modules, read_config, split_configs
 
 log = logging.getLogger(__name__)
 

@@ -1,6 +1,7 @@
 """One training, from its settings to a finished run folder."""
 
 import logging
+import shlex
 import shutil
 import signal
 import sys
@@ -14,11 +15,12 @@ from typing import Any
 from uuid import uuid4
 
 from lightning.pytorch.loggers import CSVLogger, Logger, WandbLogger
-from lightning.pytorch.utilities.exceptions import SIGTERMException
+from lightning.pytorch.utilities.exceptions import MisconfigurationException, SIGTERMException
 from lightning.pytorch.utilities.warnings import PossibleUserWarning
 
 from fnd.errors import FndError, differences
 from fnd.models import checkpoint as checkpoints
+from fnd.models.metrics import COUNTS
 from fnd.runs.config import EXTENDING, INCIDENTAL, RunConfig, without
 from fnd.runs.folder import RunFolder
 from fnd.runs.keeper import Keeper
@@ -62,12 +64,15 @@ def _check_same_run(config: RunConfig, folder: RunFolder) -> bool:
             settings=config.settings,
         )
         folder.write_config(config.settings)
+        (folder.path / "search.yaml").unlink(missing_ok=True)
+        if config.search:
+            folder.write_config(config.settings, "search.yaml")
         return False
     old, new = (without(settings, INCIDENTAL) for settings in (record["settings"], config.settings))
     if changes := differences(without(old, EXTENDING), without(new, EXTENDING)):
         raise FndError(
-            f"{folder.path} holds another run: {'; '.join(changes[:5])}. Use another --run_dir, or the same "
-            "settings to resume it."
+            f"{folder.path} holds another run: {'; '.join(changes[:5])}. Use another --run_dir, or resume it "
+            f"with --config {folder.asked}."
         )
     if record["data"]["fingerprint"] != data["fingerprint"]:
         raise FndError(
@@ -108,22 +113,33 @@ def _train(config: RunConfig, folder: RunFolder, checkpoint: Path | None) -> Non
     with _loggers(config, folder) as loggers, redirect_stdout(sys.stderr), warnings.catch_warnings():
         # Its advice on loader workers and logging intervals does not hold for features that are in memory.
         warnings.simplefilter("ignore", PossibleUserWarning)
+        warnings.filterwarnings("ignore", "Total length of")  # of a validation split that is empty on purpose
         warnings.filterwarnings("ignore", ".*LeafSpec")  # Lightning's own use of a name that torch retires
         trainer = config.build_trainer(
             logger=loggers or False,
             default_root_dir=folder.path,
             callbacks=[*config.callbacks, Keeper(config, folder, resumed=checkpoint is not None)],
         )
+        if trainer.progress_bar_callback and not sys.stderr.isatty():  # a log has a line for each epoch
+            trainer.progress_bar_callback.disable()
         try:
             trainer.fit(detector, datamodule=config.datamodule, ckpt_path=checkpoint, weights_only=True)
-        except SIGTERMException:  # Lightning would exit with 0
-            raise SystemExit(128 + signal.SIGTERM) from None
+        except SystemExit as stop:  # Lightning exits with 0 on SIGTERM, and with 1 on Ctrl-C
+            resume = shlex.join(["fnd", "fit", f"--config={folder.asked}", f"--run_dir={folder.path}"])
+            log.warning("Stopped. To resume: %s", resume)
+            number = signal.SIGTERM if isinstance(stop, SIGTERMException) else signal.SIGINT
+            raise SystemExit(stop.code if stop.code not in (None, 1) else 128 + number) from None
+        except (MisconfigurationException, RuntimeError) as error:
+            if isinstance(error, RuntimeError) and not str(error).startswith("Early stopping conditioned"):
+                raise
+            raise FndError(str(error)) from error
         finally:
             folder.update_record(seconds=round(folder.record()["seconds"] + time.perf_counter() - started, 1))
         scores = detector.scores.get("val", {})
         if search and search.refit:  # the winner has now seen those rows, so its trial's scores stand
+            logged = {name[4:]: value for name, value in search.best_metrics.items() if name[:4] == "val/"}
             scores = {
-                name.removeprefix("val/"): v for name, v in search.best_metrics.items() if "val/" in name
+                name: round(value, None if name in ("n", *COUNTS) else 6) for name, value in logged.items()
             }
         for logger in loggers:
             if isinstance(logger, WandbLogger):  # its summary would show the last epoch, not the one kept

@@ -55,6 +55,12 @@ class RunFolder:
         with lock:
             yield
 
+    @property
+    def asked(self) -> Path:
+        """The config that resumes the run. After a search, config.yaml is the winner's."""
+        search = self.path / "search.yaml"
+        return search if search.exists() else self.config
+
     def has_results(self) -> bool:
         """Whether anything was trained here. If not, other settings may take the folder over."""
         return any(path.exists() for path in (self.best, self.last, self.path / "trials.csv"))

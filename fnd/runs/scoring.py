@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import torch
 
-from fnd.data import Corpus
+from fnd.data import Corpus, Files
 from fnd.data.table import by_class, flaws
 from fnd.errors import FndError
 from fnd.models import Detector
@@ -25,7 +25,8 @@ def score_test_split(detector: Detector, corpus: Corpus) -> dict[str, float]:
         raise FndError(
             "This is not the data and split that the checkpoint was trained with, so its test rows may have "
             f"been trained on (then {then.get('rows')}; now {now['rows']}). Restore the data and its "
-            "settings, or score a labelled file with --input, which leaves out the rows seen in training."
+            "settings, or score a labelled file with --input, which leaves out the rows seen in training "
+            "(a named corpus: --input PATH --data NAME)."
         )
     rows = corpus.rows("test", detector.extra_columns)
     if rows.empty:
@@ -44,8 +45,10 @@ def score_test_split(detector: Detector, corpus: Corpus) -> dict[str, float]:
 
 def score_file(detector: Detector, corpus: Corpus) -> dict[str, float]:
     """The scores on all usable rows of another corpus, less those that the detector has seen."""
+    if isinstance(corpus, Files):
+        corpus.prefer_columns(detector.data_record.get("columns", {}))
     table = corpus.published()
-    seen = detector.has_seen(table)
+    seen = detector.trained_on.has(table)
     unwanted = {"seen_in_training": seen} | {
         name: mask.to_numpy() & ~seen for name, mask in flaws(table).items()
     }

@@ -145,10 +145,11 @@ def test_an_interrupted_training_resumes_to_the_same_weights(fnd, monkeypatch, s
     with pytest.raises(SystemExit) as stopped:
         fnd(f"{command} --run_dir cut")
     signal.signal(signal.SIGINT, handler)
-    assert stopped.value.code
+    assert stopped.value.code == 128 + stop
+    assert "unfinished" in fnd("test --ckpt_path cut/best.ckpt", status=2).err
     assert torch.load("cut/last.ckpt")["epoch"] == 1
     monkeypatch.setattr(Interrupt, "armed", None)
-    fnd(f"{command} --run_dir cut")
+    fnd("fit --config cut/config.yaml --run_dir cut")
     assert same_weights("whole", "cut", name="last.ckpt")
     assert same_weights("whole", "cut")
 
@@ -191,6 +192,14 @@ def test_no_run_overwrites_another(fnd, news):
         (f"{CNN} --trainer.devices 2", "one device"),
         (f"{CNN} --trainer.max_epochs 0", "no training step"),
         (f"{CNN} --data.text_column body", "body"),
+        ("fit --model TfidfLinear --data news.csv", "--data Files --data.path news.csv"),
+        (f"{CNN} --model.ignore_words x", "[a, b]"),
+        (f"{CNN} --trainer.logger.project x", "Choose a logger"),
+        (f"{CNN}{SEARCH} --data.ratios [8,0,2]", "ratios"),
+        (
+            f"{CNN} --trainer.callbacks+=EarlyStopping --trainer.callbacks.monitor val_loss --run_dir a",
+            "val/loss",
+        ),
         (f"{CNN} --run-dir a", "Did you mean 'run_dir'"),
         (f"{CNN} --config absent.yaml", "no config file"),
         (f"{CNN} --config news.csv", "news.csv is no"),

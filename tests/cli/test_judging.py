@@ -47,6 +47,37 @@ def test_another_file_is_scored_without_the_rows_seen_in_training(fnd, news):
     assert Path("a/metrics.json").read_text() == before
 
 
+def test_retyped_training_rows_are_still_recognised(fnd, news):
+    retyped = {
+        "upper": news.assign(text="'" + news["text"].str.upper().str.replace(",", "")),
+        "titled": news.assign(title="A headline"),
+        "bodied": news.assign(title=news["text"], text=[f"Body {i}" for i in range(80)]),
+    }
+    for name, table in retyped.items():
+        table.to_csv(f"{name}.csv", index=False)
+        assert fnd(f"test {BEST} --input {name}.csv").json()["seen_in_training"] == 64
+
+
+def test_the_column_named_for_training_is_the_one_judged(fnd, news):
+    news.assign(claim=news["text"], text="A write-up", label=news["label"] == "fake").to_csv(
+        "two.csv", index=False
+    )
+    fnd(
+        "fit --model TfidfLinear --data Files --data.path two.csv --run_dir b"
+        " --data.text_column claim --data.fake_label true"
+    )
+    for name in ("two.csv", "news.csv"):  # the second has no such column; its output replaces the first's
+        fnd(f"predict --ckpt_path b/best.ckpt --input {name} --output out.csv")
+        assert (pd.read_csv("out.csv")["prediction"] == news["label"]).mean() > 0.9
+    for flags in ("--config b/config.yaml", "--data.fake_label true"):
+        assert fnd(f"test --ckpt_path b/best.ckpt --input two.csv {flags}").json()["seen_in_training"] == 64
+
+
+def test_a_column_called_photo_needs_paths_to_name_images(news):
+    assert "image" not in Files(news.assign(photo=["yes", "no"] * 40)).table
+    assert Files(news.assign(photo=["a.jpg", *["none"] * 79])).table["image"].count() == 1
+
+
 def test_a_leaky_split_is_also_scored_without_its_leaks(fnd, news):
     pd.concat([news, news[:40].assign(text=news["text"] + " Repost")]).to_csv("reposts.csv", index=False)
     fnd("fit --model TfidfLinear --data Files --data.path reposts.csv --data.split random --run_dir b")
@@ -78,12 +109,13 @@ def test_predict_keeps_columns_and_order(fnd):
         (f"predict {BEST}", "either --text"),
         (f"predict {BEST} --input news.csv --output ./news.csv", "overwrite"),
         (f"predict {BEST} --input *.csv --output news.csv", "overwrite"),
+        (f"predict {BEST} --text x --output news.csv", "overwrite"),
         (f"predict {BEST} --text x --output out.docx", "docx"),
         (f"predict {BEST} --input absent.csv", "absent.csv"),
         ("predict --ckpt_path news.csv --text x", "checkpoint"),
         ("predict --ckpt_path a --text x", "a/best.ckpt"),
         (f"test {BEST} --output a/run.json", "holds something else"),
-        (f"test {BEST} --inptu x", "inptu"),
+        (f"test {BEST} --inptu x", "Did you mean '--input'"),
     ],
 )
 def test_mistakes_lose_nothing(fnd, command, message):

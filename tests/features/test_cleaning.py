@@ -36,6 +36,11 @@ def test_title_is_joined_and_loses_its_outlet():
     assert clean("PARIS (Reuters) - Body.", "EU VOTES") == "eu votes body."
 
 
+def test_a_word_processors_punctuation_changes_nothing():
+    assert clean("“Don’t” – he said…") == clean('"Don\'t" - he said...')
+    assert clean("他说“不”") == "他说“不”"
+
+
 def test_marks_stay_when_the_step_is_left_out():
     assert clean("PARIS (Reuters) - X", steps=[]) == "PARIS (Reuters) - X"
 

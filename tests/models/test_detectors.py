@@ -120,6 +120,19 @@ def test_rare_fakes_are_found(train, build, caplog, tmp_path):
     assert np.mean(loaded.predict(rows[rows["label"] == 1]) >= loaded.threshold) > 0.6
 
 
+def test_a_rare_class_without_validation_needs_a_threshold(train, news):
+    data = Files(news[(news["label"] == "real") | (news.index < 12)], ratios=(8, 0, 2))
+    with pytest.raises(FndError, match="`threshold`"):
+        train(TfidfLinear(), data)
+    train(detector := TfidfLinear(threshold=0.1), data)
+    assert detector.threshold == 0.1
+
+
+def test_a_detector_at_chance_says_so(train, caplog):
+    train(TfidfLinear(threshold=1 - 1e-12))
+    assert "no better than chance" in caplog.text
+
+
 def test_search_in_a_plain_trainer_trains_the_winner(train, tmp_path):
     search = MetaheuristicSearch("IHOA", 3, workers=0, space={"width": [2, 3, 5]}, directory=tmp_path)
     train(detector := Bag(width=1), callbacks=[search])

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import numba
@@ -219,3 +220,12 @@ def test_a_local_ray_cluster_stays_on_loopback_and_gives_the_same_result(tmp_pat
         assert "Ray lost the job" in lost.error
     assert not ray.is_initialized()
     assert results(on_ray) == results(fit(tmp_path / "here")[0])
+
+
+def test_a_sigterm_that_python_dropped_still_ends_the_run():
+    def swallow():
+        with suppress(SystemExit):  # as when the handler runs inside a finaliser
+            signal.raise_signal(signal.SIGTERM)
+
+    with pytest.raises(SystemExit, match="143"), open_workers(0) as workers:
+        list(workers.run(Job(number, swallow) for number in range(2)))

@@ -18,13 +18,25 @@ class NoText(FndError):
     """A table without a text column, which in a folder may be no part of the corpus."""
 
 
+class Preferred(str):
+    """A column to take if the table has it, such as the one that a detector was trained on."""
+
+
 def choose(table: pd.DataFrame, given: Mapping[str, str | None], where: object) -> dict[str, str]:
     """The column for each role but the label. In `given`, None means "find it" and "" means "use none"."""
+    keys = set(map(names.key, table))
+    given = {
+        role: name
+        for role, name in given.items()
+        if not isinstance(name, Preferred) or not name or names.key(name) in keys
+    }
     chosen = {role: named(table, name, role, where) for role, name in given.items() if name}
     free = [name for name in table if name not in chosen.values()]
     for role in ("title", *OPTIONAL, "part"):
         if given.get(role) is None and (usual := _usual(free, role)):
             chosen[role] = usual[0]
+    if given.get("image") is None and "image" in chosen and not _are_paths(_sample(table[chosen["image"]])):
+        del chosen["image"]  # such as yes and no
     if "text" not in chosen:
         text = _text(
             table, [name for name in free if name not in chosen.values()], chosen.get("title"), where
@@ -65,6 +77,10 @@ def _usual(columns: list[str], role: str) -> list[str]:
 def _sample(column: pd.Series) -> pd.Series:
     cells = as_text(column.iloc[:: max(1, len(column) // 500)]).str.strip()
     return cells[cells != ""]
+
+
+def _are_paths(cells: pd.Series) -> bool:
+    return bool(cells.str.contains(r"[/\\].*\w\w|\.[A-Za-z]{3,4}$").any())
 
 
 def _words(cells: pd.Series) -> float:
@@ -151,6 +167,7 @@ def common(table: pd.DataFrame, chosen: Mapping[str, str], file: File) -> pd.Dat
             rows[role] = as_prose(table[name], file) if role in ("title", "text") else as_text(table[name])
     if "image" in rows:
         images = rows["image"].str.strip().str.replace("\\", "/")
+        images = images.mask(images.str.lower().isin(["none", "null", "nan", "na", "n/a", "-"]), "")
         whole = (images == "") | images.str.match(r"/|[A-Za-z]+:")
         rows["image"] = images.where(whole, f"{file.path.parent.absolute()}/" + images)
     return rows

@@ -70,6 +70,8 @@ class Reader:
             cells = pieces.stacked(tables, chosen["part"])
             parts = cells.str.strip().str.lower().map(PARTS)
             rows = rows.assign(**({"part": parts} if parts.notna().all() else {f"raw:{cells.name}": cells}))
+            if "part" in rows:
+                log.info("The column %r counts only with `split: official`.", printable(cells.name))
         if "date" in rows:
             self._read_dates(rows, chosen)
         _show(rows, chosen, meanings, [entry.file for entry in places])

@@ -109,5 +109,6 @@ def _unmapped(left: list[str], meanings: dict[str, int], column: str) -> str:
     )
     return (
         f"Cannot tell whether these labels in {column!r} mean fake or real: {shown}.{lacking} "
-        "List each under `fake_label`, `real_label` or `ignore_labels`."
+        "List each under `fake_label`, `real_label` or `ignore_labels`, as in --data.fake_label '[a, b]'. "
+        "Of two labels, naming one is enough."
     )

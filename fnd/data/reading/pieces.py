@@ -65,7 +65,7 @@ def align(pieces: list[Piece], given: Given) -> tuple[list[Piece], dict[str, str
         if chosen["text"] not in table:
             raise FndError(
                 f"{entry.file} has no column {chosen['text']!r}, which is the text in {first.file}. "
-                "Give the files the same column names."
+                "Give the files the same column names, or move that one away."
             )
     if all(table.empty for _, table in pieces):
         raise FndError(f"{first.file} has a header but no rows. Export it again.")
@@ -108,7 +108,7 @@ def _with_labels(pieces: list[Piece], label: str) -> list[Piece]:
         elif label not in table and not entry.word:
             raise FndError(
                 f"{entry.file} has no column {label!r}, which is the label in {pieces[0][0].file}. "
-                "Give the files the same column names."
+                "Give the files the same column names, or move that one away."
             )
         else:
             kept.append((entry, table))

@@ -39,7 +39,12 @@ def read_texts(
         chosen = columns.choose(table, given, file)
         parts.append(columns.common(table, chosen, file))
         roles = (f"{role} = {columns.printable(chosen[role])!r}" for role in given if role in chosen)
-        log.info("Read %s: %s rows, %s.", columns.printable(file, 300), f"{len(table):,}", ", ".join(roles))
+        log.info(
+            "Read %s: %s rows, %s.",
+            columns.printable(path if len(pieces) == 1 else file, 300),
+            f"{len(table):,}",
+            ", ".join(roles),
+        )
     rows = pd.concat(parts, ignore_index=True)
     if rows.empty:
         raise FndError(f"{path} has a header but no rows. Export it again.")

@@ -9,7 +9,7 @@ from fnd.models import Detector
 from fnd.optim import MetaheuristicSearch
 from fnd.optim.objective import Objective
 from fnd.optim.recipe import Template
-from fnd.runs.parsing import short_errors
+from fnd.runs.mistakes import short_errors
 
 POSITIONS = 16  # the most values of one argument that are tried
 TRIES = 20  # a value may be refused only together with some values of the other arguments

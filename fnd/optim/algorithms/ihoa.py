@@ -59,7 +59,7 @@ class IHOA(HOA):
         if self.trend_aware and self.budget < wait + per_generation:
             log.info(
                 "IHOA's trend-aware mechanism starts after about %d trials, "
-                "so it has little or no part in a search of %d.",
+                "so it has little or no part in the first %d.",
                 *(wait, self.budget),
             )
         return super().search()

@@ -83,6 +83,7 @@ class Workers(ABC):
     """Runs jobs, `count` at a time. Leaving the `with` block ends every process that it started."""
 
     count: int
+    _terminated = False
 
     def __init__(self) -> None:
         self._values: dict[str, Any] = {}
@@ -98,8 +99,12 @@ class Workers(ABC):
                     self._cleanup.callback(signal.signal, number, handler)
             # Lightning calls an existing handler; with none, a Trainer inside a job would exit with 0.
             if signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
-                signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+                signal.signal(signal.SIGTERM, self._terminate)
         return self
+
+    def _terminate(self, *_: object) -> None:
+        self._terminated = True  # Python drops an exit that is raised in a finaliser, so `run` repeats it.
+        sys.exit(128 + signal.SIGTERM)
 
     def __exit__(self, *_: object) -> None:
         self._cleanup.close()
@@ -117,6 +122,8 @@ class Workers(ABC):
         """Yield results as jobs end. A job is drawn from `jobs` only when a worker is free for it."""
         waiting, running = iter(jobs), 0
         while True:
+            if self._terminated:
+                self._terminate()
             for job in islice(waiting, max(0, self.count - running)):
                 self._submit(job)
                 running += 1
