@@ -40,10 +40,8 @@ ABLATIONS = {"IHOA w/o LT": IHOA(chaotic_init=False), "IHOA w/o TAM": IHOA(trend
 GP = "BayesianOptimization"
 RULES = {
     "default": Halving(),
-    "keep=0.7": Halving(keep=0.7),
-    "keep=0.3": Halving(keep=0.3),
-    "keep=0.15 floor=0": Halving(keep=0.15, floor=0),
-    "warmup=2 keep=0.3": Halving(keep=0.3, warmup=2),
+    "keep=0.6": Halving(keep=0.6),
+    "keep=0.2": Halving(keep=0.2),
 }
 
 

@@ -38,18 +38,25 @@ class Pruner(Protocol):
 
 @dataclass(frozen=True)
 class Bars:
-    """Stops a trial whose best cost is above the bar for that validation. The last bar stays in force."""
+    """Stops a trial whose best cost would miss that validation's bar even if its latest gain came again.
+
+    That credit spares the late starters, which on a small corpus are often the best. The last bar stays in
+    force.
+    """
 
     bars: tuple[float, ...]
 
     def __call__(self, curve: Sequence[float]) -> bool:
         if not len(curve):
             return False
-        return bool(best_so_far(curve)[-1] > self.bars[min(len(curve), len(self.bars)) - 1])
+        *earlier, best = best_so_far(curve).tolist()
+        gain = earlier[-1] - best if earlier and earlier[-1] > best else 0
+        return best - gain > self.bars[min(len(curve), len(self.bars)) - 1]
 
 
 class Halving:
-    """After its k-th check, a trial goes on only if it is among the best `keep ** k` of earlier trials.
+    """After its k-th check, a trial goes on if it is among the best `keep ** k` of earlier trials, or is
+    rising fast enough to get there.
 
     Trials are compared by their best cost up to the same validation, and a tie goes on. So a pruned trial
     is always behind an earlier one. Every validation is a check, unless whole trials take ten or more: then
@@ -62,7 +69,7 @@ class Halving:
         min_trials: How many trials must have ended before any is stopped.
     """
 
-    def __init__(self, keep: float = 0.5, floor: float = 0.1, warmup: int = 1, min_trials: int = 4) -> None:
+    def __init__(self, keep: float = 0.4, floor: float = 0.1, warmup: int = 1, min_trials: int = 4) -> None:
         if not (0 < keep <= 1 and 0 <= floor <= 1):
             raise FndError(f"Pruning needs 0 < keep <= 1 and 0 <= floor <= 1, not {keep} and {floor}.")
         self.keep, self.floor = keep, floor

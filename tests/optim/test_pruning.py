@@ -16,7 +16,7 @@ CURVES = st.lists(st.floats(0, 1), min_size=1, max_size=12)
 
 
 def rule(curves, **options):
-    pruner = Halving(**options)
+    pruner = Halving(**{"keep": 0.5} | options)
     for curve in curves:
         pruner.record(curve, pruned=False)
     return pruner.rules(1)[0]
@@ -25,7 +25,8 @@ def rule(curves, **options):
 def test_a_half_then_a_quarter_then_an_eighth_go_on():
     stop = rule(EIGHT)
     assert stop.bars == (14, 7, 1)
-    assert [stop([14]), stop([14.1]), stop([14, 7]), stop([14, 7.1])] == [False, True, False, True]
+    assert [stop([14]), stop([14.1]), stop([7, 7]), stop([7.1, 7.1])] == [False, True, False, True]
+    assert [stop([14, 10.5]), stop([14, 10.6])] == [False, True]  # the same gain again would reach 7, or not
     assert not stop([1, 99, 99, 99])  # judged by its best, also past the longest earlier trial
     assert stop([math.nan])
     assert not stop([])
