@@ -64,7 +64,7 @@ class MetaheuristicSearch(Callback):
 
     def __init__(
         self,
-        algorithm: Algorithm | str = "IHOA",
+        algorithm: Algorithm | str = "RandomSearch",
         budget: int = 30,
         workers: int | None = None,
         space: dict[str, Any] | Space | None = None,
