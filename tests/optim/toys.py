@@ -103,7 +103,9 @@ QUIET = {
 
 def fit(folder, module=None, data=None, trainer=None, **options):
     """Search and fit in `folder`; returns the search and the trainer."""
-    search = MetaheuristicSearch(**{"budget": 6, "workers": 0, "directory": folder} | options)
+    search = MetaheuristicSearch(
+        **{"algorithm": "IHOA", "budget": 6, "workers": 0, "directory": folder} | options
+    )
     settings = QUIET | {"max_epochs": 2, "accelerator": "cpu", "default_root_dir": folder} | (trainer or {})
     settings["callbacks"] = [*settings.get("callbacks", []), search]
     trainer = Trainer(**settings)
