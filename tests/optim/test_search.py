@@ -227,7 +227,7 @@ def test_bad_settings_are_refused_before_any_training(tmp_path, options, message
 
 
 def test_several_ranks_are_refused_but_the_search_runs_before_them(tmp_path):
-    search, module = MetaheuristicSearch(budget=3, workers=0), Net()
+    search, module = MetaheuristicSearch("IHOA", budget=3, workers=0), Net()
     trainer = Trainer(accelerator="cpu", devices=2, max_epochs=2, default_root_dir=tmp_path, **QUIET)
     with pytest.raises(FndError, match="devices=1"):
         search.setup(trainer, module, "fit")
