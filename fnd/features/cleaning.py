@@ -9,6 +9,7 @@ import pandas as pd
 import regex
 
 from fnd.errors import unknown
+from fnd.features import markup, words
 from fnd.text import HAN
 
 _AGENCY = "Reuters|REUTERS|AP|AFP|UPI|CNN|Xinhua|EFE|PTI|ANI|IANS|dpa|Bloomberg"
@@ -61,6 +62,13 @@ STEPS: dict[str, Callable[[str], str]] = {
     "publisher_marks": publisher_marks,
     "typography": typography,
     "lowercase": str.lower,
+    "html": markup.html,
+    "accents": words.accents,
+    "contractions": words.contractions,
+    "punctuation": words.punctuation,
+    "digits": words.digits,
+    "stop_words": words.stop_words,
+    "stemming": words.stemming,
 }
 DEFAULT_CLEANING = ("unicode", "publisher_marks", "typography", "lowercase")
 
@@ -82,8 +90,7 @@ class Cleaner:
         steps = [STEPS[step] for step in self.steps]
         if self.ignore_words:
             # No cut may fall inside a word. Chinese has no spaces, so there a match may stand anywhere.
-            letter = rf"[[\p{{L}}\p{{M}}\p{{N}}]--{HAN}]"
-            edge = f"(?:(?<!{letter})|(?!{letter}))"
+            edge = f"(?:(?<!{words.LETTER})|(?!{words.LETTER}))"
             ignored = regex.compile(rf"(?iV1){edge}\L<words>{edge}", words=self.ignore_words)
             steps += [_single_spaced, partial(ignored.sub, " ")]
         for title, body in zip(rows["title"], rows["text"], strict=True):

@@ -18,3 +18,9 @@ def require_positive(**settings: float) -> None:
     for name, value in settings.items():
         if not value > 0:
             raise FndError(f"`{name}` must be above 0, not {value!r}.")
+
+
+def require_share(**settings: float) -> None:
+    for name, value in settings.items():
+        if not 0 <= value < 1:
+            raise FndError(f"`{name}` must be at least 0 and below 1, not {value!r}.")
