@@ -16,6 +16,12 @@ class Embedded(NamedTuple):
     positions: Tensor
     lengths: Tensor
 
+    @classmethod
+    def from_dense(cls, dense: Tensor, lengths: Tensor) -> "Embedded":
+        """From the usual (texts, time, width) tensor."""
+        rows = dense.flatten(0, 1)
+        return cls(rows, torch.arange(rows.shape[0], device=rows.device).view(dense.shape[:2]), lengths)
+
     @property
     def mask(self) -> Tensor:
         """True where a position holds a token."""
@@ -33,15 +39,32 @@ class Embedded(NamedTuple):
         """The usual (texts, time, width) tensor, with zeros as padding."""
         return F.embedding(self.positions, self.vectors) * self.mask[..., None]
 
+    def weighted_sum(self, weights: Tensor) -> Tensor:
+        """One vector per text, given a weight (texts, time) for each token."""
+        if not self.suits_kernels:
+            return (self.dense() * weights[..., None]).sum(dim=1)
+        mask, starts = self.mask, self.lengths.cumsum(0) - self.lengths
+        return F.embedding_bag(
+            self.positions[mask], self.vectors, starts, mode="sum", per_sample_weights=weights[mask]
+        )
+
+    def mean(self) -> Tensor:
+        """The mean of each text's vectors."""
+        return self.weighted_sum(self.mask.to(self.vectors.dtype) / self.lengths[:, None])
+
+    def last(self) -> Tensor:
+        """Each text's last vector."""
+        return F.embedding(self.positions.gather(1, self.lengths[:, None] - 1)[:, 0], self.vectors)
+
 
 class Embedding(nn.Embedding):
-    """A trainable table that starts from `vectors`. On a CPU its gradient is sparse: see `LazyAdam`."""
+    """A table that starts from `vectors`, and stays so if `frozen`. On a CPU its gradient is sparse: see
+    `LazyAdam`."""
 
-    def __init__(self, vectors: Tensor) -> None:
-        super().__init__(len(vectors), vectors.shape[1], _weight=vectors.clone())
+    def __init__(self, vectors: Tensor, frozen: bool = False) -> None:
+        super().__init__(len(vectors), vectors.shape[1], _weight=vectors.clone(), _freeze=frozen, sparse=True)
 
     def forward(self, tokens: Tokens) -> Embedded:  # type: ignore[override]
         distinct, positions = tokens.ids.unique(return_inverse=True)
-        return Embedded(
-            F.embedding(distinct, self.weight, sparse=self.weight.is_cpu), positions, tokens.lengths
-        )
+        vectors = F.embedding(distinct, self.weight, sparse=self.sparse and self.weight.is_cpu)
+        return Embedded(vectors, positions, tokens.lengths)
