@@ -7,9 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from fnd.errors import FndError
 from fnd.features import Tokens
-from fnd.models.arguments import require_positive
+from fnd.models.arguments import require_positive, require_share
 from fnd.models.detector import Detector
 from fnd.models.layers import Embedding, FinalLSTM, MaxConv
 from fnd.models.network import Network
@@ -75,8 +74,7 @@ class CNNBiLSTM(Detector):
         require_positive(
             filters=filters, widths=min(widths, default=1), lstm_units=lstm_units, dense_units=dense_units
         )
-        if not 0 <= dropout < 1:
-            raise FndError(f"`dropout` must be at least 0 and below 1, not {dropout}.")
+        require_share(dropout=dropout)
         self._sizes = filters, widths, lstm_units, dense_units, dropout
 
     def build_network(self) -> CNNBiLSTMNetwork:

@@ -5,8 +5,10 @@ on a CPU it takes a faster route that projects each distinct token of a batch on
 `torch.nn`.
 """
 
-from fnd.models.layers.convolution import MaxConv
+from fnd.models.layers.additive import AdditiveAttention
+from fnd.models.layers.convolution import Conv, MaxConv
+from fnd.models.layers.elman import Elman
 from fnd.models.layers.embedding import Embedded, Embedding
-from fnd.models.layers.recurrent import FinalLSTM
+from fnd.models.layers.recurrent import FinalLSTM, StepLSTM
 
-__all__ = ["Embedded", "Embedding", "FinalLSTM", "MaxConv"]
+__all__ = ["AdditiveAttention", "Conv", "Elman", "Embedded", "Embedding", "FinalLSTM", "MaxConv", "StepLSTM"]

@@ -1,4 +1,4 @@
-"""Convolution with max over time."""
+"""Convolution over time."""
 
 from typing import Any
 
@@ -11,8 +11,8 @@ from fnd.models.layers import kernels
 from fnd.models.layers.embedding import Embedded
 
 
-class MaxConv(nn.Conv1d):
-    """`nn.Conv1d`, ReLU, then the maximum over the windows that lie inside the text.
+class Conv(nn.Conv1d):
+    """`nn.Conv1d` and ReLU on each window that lies inside the text.
 
     A text shorter than the filter has one window, filled up with zeros.
     """
@@ -20,15 +20,19 @@ class MaxConv(nn.Conv1d):
     def __init__(self, inputs: int, filters: int, width: int) -> None:
         super().__init__(inputs, filters, width)
 
+    def forward(self, words: Embedded) -> Embedded:  # type: ignore[override]
+        (width,) = self.kernel_size
+        scores = super().forward(F.pad(words.dense().transpose(1, 2), (0, width - 1)))
+        return Embedded.from_dense(scores.relu().transpose(1, 2), (words.lengths - width).clamp(min=0) + 1)
+
+
+class MaxConv(Conv):
+    """`Conv`, then the maximum over time."""
+
     def forward(self, words: Embedded) -> Tensor:  # type: ignore[override]
         if words.suits_kernels:
             return F.relu(_BestWindow.apply(*words, self.weight) + self.bias)
-        (width,) = self.kernel_size
-        scores = super().forward(F.pad(words.dense().transpose(1, 2), (0, width - 1)))
-        outside = torch.arange(scores.shape[2], device=scores.device) > (
-            words.lengths[:, None] - width
-        ).clamp(min=0)
-        return F.relu(scores).masked_fill(outside[:, None], 0).max(dim=2).values
+        return super().forward(words).dense().max(dim=1).values
 
 
 class _BestWindow(torch.autograd.Function):

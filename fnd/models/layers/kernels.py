@@ -92,20 +92,22 @@ def lstm_step(
     tokens: Array,
     inputs: Array,
     gates: Array,
-    cells: Array,
+    steps: Array,
     states: Array,
     final: Array,
 ) -> None:
     """Advance the rows `starts[step]:starts[step + 1]`, whose `gates` hold the recurrent product on entry.
 
-    `states` holds the hidden state that enters each row, so a new one goes to the next step or to `final`.
+    `steps` gets each row's output and cell state. `states` holds the output that enters each row, so a new
+    one also goes to the next step or to `final`.
     """
-    size = cells.shape[1]
+    size = states.shape[1]
     begin, end = starts[step], starts[step + 1]
     going_on = starts[step + 2] - end
     blank = np.zeros(size, f32)
     for text in range(end - begin):
-        z, x, cell = gates[begin + text], inputs[tokens[begin + text]], cells[begin + text]
+        z, x = gates[begin + text], inputs[tokens[begin + text]]
+        output, cell = steps[begin + text][:size], steps[begin + text][size:]
         i, f, g, o = z[:size], z[size : 2 * size], z[2 * size : 3 * size], z[3 * size :]
         for j in range(4 * size):
             z[j] += x[j]
@@ -114,12 +116,12 @@ def lstm_step(
                 gate[j] = HALF + HALF * tanh(HALF * gate[j])  # the sigmoid
         for j in range(size):
             g[j] = tanh(g[j])
-        before = cells[starts[step - 1] + text] if step else blank
+        before = steps[starts[step - 1] + text][size:] if step else blank
         for j in range(size):
             cell[j] = f[j] * before[j] + i[j] * g[j]
         state = states[end + text] if text < going_on else final[text]
         for j in range(size):
-            state[j] = o[j] * tanh(cell[j])
+            state[j] = output[j] = o[j] * tanh(cell[j])
 
 
 @kernel
@@ -128,22 +130,31 @@ def lstm_step_backward(
     starts: Array,
     tokens: Array,
     gates: Array,
-    cells: Array,
+    steps: Array,
+    steps_grad: Array,
     state_grad: Array,
     cell_grad: Array,
     gates_grad: Array,
     inputs_grad: Array,
 ) -> None:
-    """Turn a step's `state_grad` into `gates_grad`, add that to `inputs_grad`, carry `cell_grad` back."""
-    size = cells.shape[1]
+    """Turn a step's `state_grad` into `gates_grad`, add that to `inputs_grad`, carry `cell_grad` back.
+
+    `steps_grad` has no rows if only the final states were used.
+    """
+    size = state_grad.shape[1]
     begin = starts[step]
     blank = np.zeros(size, f32)
     for text in range(starts[step + 1] - begin):
-        z, dz, cell = gates[begin + text], gates_grad[begin + text], cells[begin + text]
+        z, dz, cell = gates[begin + text], gates_grad[begin + text], steps[begin + text][size:]
         i, f, g, o = z[:size], z[size : 2 * size], z[2 * size : 3 * size], z[3 * size :]
         di, df, dg, do = dz[:size], dz[size : 2 * size], dz[2 * size : 3 * size], dz[3 * size :]
         dh, dc = state_grad[text], cell_grad[text]
-        before = cells[starts[step - 1] + text] if step else blank
+        if len(steps_grad):
+            direct = steps_grad[begin + text]
+            for carried, more in ((dh, direct[:size]), (dc, direct[size:])):
+                for j in range(size):
+                    carried[j] += more[j]
+        before = steps[starts[step - 1] + text][size:] if step else blank
         for j in range(size):
             squashed = tanh(cell[j])
             do[j] = dh[j] * squashed * o[j] * (ONE - o[j])

@@ -1,4 +1,4 @@
-"""An LSTM that reads each text to its own end."""
+"""LSTMs that read each text to its own end."""
 
 from typing import Any
 
@@ -11,6 +11,7 @@ from torch.nn.utils.rnn import pack_padded_sequence
 
 from fnd.models.layers import kernels
 from fnd.models.layers.embedding import Embedded
+from fnd.models.layers.packing import Packing, empty
 
 
 class FinalLSTM(nn.LSTM):
@@ -27,54 +28,99 @@ class FinalLSTM(nn.LSTM):
             _, (final, _) = super().forward(packed)
             return torch.cat(list(final), dim=1)
 
-        # Step by step with the longest text first, so that the texts still being read are adjacent rows.
-        lengths, order = words.lengths.sort(descending=True, stable=True)
-        alive = torch.arange(int(lengths[0]))[:, None] < lengths
-        step, text = alive.nonzero(as_tuple=True)
-        counts = alive.sum(dim=1).tolist()
-        finals = []
-        for backwards, (w_input, w_state, b_input, b_state) in enumerate(self.all_weights):
-            tokens = words.positions[order[text], lengths[text] - 1 - step if backwards else step]
-            inputs = F.linear(words.vectors, w_input, b_input + b_state)
-            finals.append(_Recurrence.apply(inputs, w_state, tokens, counts))
-        return torch.cat(finals, dim=1)[order.argsort()]
+        packing = Packing.of(words)
+        finals = [_read(self, words, packing, direction)[0] for direction in range(len(self.all_weights))]
+        return torch.cat(finals, dim=1)[packing.text[: len(words.lengths)].argsort()]
+
+
+class StepLSTM(nn.LSTM):
+    """A one-layer, one-way `nn.LSTM` that returns at each token its output and cell state, side by side."""
+
+    def __init__(self, inputs: int, units: int) -> None:
+        super().__init__(inputs, units, batch_first=True)
+
+    def forward(self, words: Embedded) -> Embedded:  # type: ignore[override]
+        if words.suits_kernels:
+            packing = Packing.of(words)
+            return packing.unpack(_read(self, words, packing)[1], words)
+
+        # `nn.LSTM` hides the cell states, but its outputs give all the gates at once.
+        inputs, (w_input, w_state, b_input, b_state) = words.dense(), self.all_weights[0]
+        outputs, _ = super().forward(inputs)
+        gates = F.linear(inputs, w_input, b_input) + F.linear(_delayed(outputs, 1), w_state, b_state)
+        write, keep, candidate, _ = gates.chunk(4, dim=2)
+        cells = _scan(keep.sigmoid(), write.sigmoid() * candidate.tanh())
+        return Embedded.from_dense(torch.cat([outputs, cells], dim=2), words.lengths)
+
+
+def _delayed(values: Tensor, steps: int) -> Tensor:
+    return F.pad(values, (0, 0, steps, 0))[:, :-steps]
+
+
+def _scan(keep: Tensor, cells: Tensor) -> Tensor:
+    """`c[t] = keep[t] * c[t - 1] + cells[t]`, doubling the reach each round: 10 rounds for 1,024 steps."""
+    reach = 1
+    while reach < cells.shape[1]:
+        cells, keep = cells + keep * _delayed(cells, reach), keep * _delayed(keep, reach)
+        reach *= 2
+    return cells
+
+
+def _read(lstm: nn.LSTM, words: Embedded, packing: Packing, direction: int = 0) -> tuple[Tensor, Tensor]:
+    """Each text's final output, longest text first, and each packed row's output and cell state."""
+    w_input, w_state, b_input, b_state = lstm.all_weights[direction]
+    text, step, counts = packing
+    tokens = words.positions[text, words.lengths[text] - 1 - step if direction else step]
+    return _Recurrence.apply(F.linear(words.vectors, w_input, b_input + b_state), w_state, tokens, counts)
 
 
 class _Recurrence(torch.autograd.Function):
-    """One direction. Step `t` reads the next `counts[t]` of `tokens`, which name rows of `inputs`."""
+    """One direction. Step `t` reads the next `counts[t]` of `tokens`, which name rows of `inputs`.
+
+    The loop stays in Python: a whole recurrence in Numba would multiply with SciPy's BLAS, which loses more
+    on these small matrices than the calls cost.
+    """
 
     @staticmethod
-    def forward(ctx: Any, inputs: Tensor, weight: Tensor, tokens: Tensor, counts: list[int]) -> Tensor:
+    def forward(
+        ctx: Any, inputs: Tensor, weight: Tensor, tokens: Tensor, counts: list[int]
+    ) -> tuple[Tensor, Tensor]:
         size, texts = weight.shape[1], counts[0]
-        gates = torch.empty(len(tokens), 4 * size)
-        cells, states = torch.empty(len(tokens), size), torch.empty(len(tokens), size)
+        gates, steps, states = (empty(len(tokens), width * size) for width in (4, 2, 1))
         final = torch.empty(texts, size)
         states[:texts] = 0
         starts = np.cumsum([0, *counts, 0])
-        arrays = [t.numpy() for t in (tokens, inputs, gates, cells, states, final)]
+        arrays = [t.numpy() for t in (tokens, inputs, gates, steps, states, final)]
         transposed = weight.T.contiguous()
         for step, (state, out) in enumerate(zip(states.split(counts), gates.split(counts), strict=True)):
             torch.mm(state, transposed, out=out)
             kernels.lstm_step(step, starts, *arrays)
-        ctx.save_for_backward(weight, tokens, gates, cells, states)
+        ctx.save_for_backward(weight, tokens, gates, steps, states)
         ctx.layout = counts, starts, inputs.shape
-        return final
+        ctx.set_materialize_grads(False)
+        return final, steps
 
     @staticmethod
     @once_differentiable
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor, None, None]:
-        weight, tokens, gates, cells, states = ctx.saved_tensors
+    def backward(
+        ctx: Any, final_grad: Tensor | None, steps_grad: Tensor | None
+    ) -> tuple[Tensor, Tensor, None, None]:
+        weight, tokens, gates, steps, states = ctx.saved_tensors
         counts, starts, inputs_shape = ctx.layout
-        # A text's row keeps the gradient of its final state until the pass reaches its last token.
-        state_grad = grad.clone(memory_format=torch.contiguous_format)
-        gates_grad, inputs_grad = torch.empty_like(gates), torch.zeros(inputs_shape)
+        first = counts[0]
+        state_grad, cell_grad = torch.zeros(2, first, weight.shape[1])
+        if final_grad is not None:
+            state_grad += final_grad  # a text's row keeps it until the pass reaches its last token
+        steps_grad = steps[:0] if steps_grad is None else steps_grad.contiguous()
+        gates_grad, inputs_grad = empty(*gates.shape), torch.zeros(inputs_shape)
         arrays = [
             t.numpy()
-            for t in (tokens, gates, cells, state_grad, torch.zeros(grad.shape), gates_grad, inputs_grad)
+            for t in (tokens, gates, steps, steps_grad, state_grad, cell_grad, gates_grad, inputs_grad)
         ]
+        alive = {count: state_grad[:count] for count in set(counts)}
         for step, rows in reversed(list(enumerate(gates_grad.split(counts)))):
             kernels.lstm_step_backward(step, starts, *arrays)
             if step:
-                torch.mm(rows, weight, out=state_grad[: counts[step]])
-        first = counts[0]  # the first step's states are zero
+                torch.mm(rows, weight, out=alive[counts[step]])
+        # The first step's states are zero.
         return inputs_grad, gates_grad[first:].T @ states[first:], None, None
