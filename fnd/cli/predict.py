@@ -46,6 +46,11 @@ def main(argv: list[str]) -> None:
 
     detector = parser.detector(options)
     if options.input is None:
+        if extra := [name for name in detector.extra_columns if name not in ("title", "text")]:
+            raise FndError(
+                f"This detector also reads the column {extra[0]!r}, which --text cannot give. "
+                "Use --input with a file that has it."
+            )
         table = rows = pd.DataFrame(
             ({"title": options.title} if options.title else {}) | {"text": options.text}
         )
@@ -54,7 +59,12 @@ def main(argv: list[str]) -> None:
         named = {"text": options.text_column, "title": options.title_column}
         columns |= {role: name for role, name in named.items() if name is not None}
         table, rows = read_texts(
-            options.input, columns.get("text"), columns.get("title"), options.encoding, options.sheet
+            options.input,
+            columns.get("text"),
+            columns.get("title"),
+            options.encoding,
+            options.sheet,
+            detector.extra_columns,
         )
     if taken := [name for name in ("p_fake", "prediction") if name in table]:
         raise FndError(

@@ -11,6 +11,7 @@ import pandas as pd
 from lightning.pytorch import LightningDataModule
 
 from fnd.data import table as tables
+from fnd.data.extra import with_columns
 from fnd.data.splits import RATIOS, Splitter
 from fnd.data.table import COLUMNS, PARTS, by_class, tally
 from fnd.errors import FndError, unknown
@@ -151,15 +152,12 @@ class Corpus(LightningDataModule):
         """The rows of "train", "val" or "test": the common columns, and those named in `extra`."""
         if part not in PARTS:
             raise unknown("part", part, PARTS)
+        if "label" in extra:
+            raise FndError("The label is what a detector predicts. Take it out of `extra_columns`.")
         table = self.table
-        columns = [name for name in COLUMNS if name in table]
-        for name in extra:
-            if name not in table:
-                raise unknown("column", name, table.columns.drop(["key", "part"]))
-            if name not in columns:
-                columns.append(name)
         parts = table["part"].replace("val", "train") if self.fit_on_validation else table["part"]
-        return table.loc[parts == part, columns].reset_index(drop=True)
+        columns = dict.fromkeys([*(name for name in COLUMNS if name in table), *extra])
+        return with_columns(table[parts == part], extra)[list(columns)].reset_index(drop=True)
 
     def record(self) -> dict[str, Any]:
         """What was read, dropped and split, and a fingerprint of the result, as plain JSON."""

@@ -80,8 +80,9 @@ def test_raw_columns_come_only_by_name():
     made = corpus(news(40, **{"raw:subject": "politics"}))
     assert list(made.rows("train")) == ["id", "title", "text", "label"]
     assert set(made.rows("train", ["raw:subject"])["raw:subject"]) == {"politics"}
-    with pytest.raises(FndError, match="Did you mean 'raw:subject'"):
-        made.rows("train", ["subject"])
+    assert set(made.rows("train", ["subject"])["subject"]) == {"politics"}
+    with pytest.raises(FndError, match="Did you mean 'subject'"):
+        made.rows("train", ["subjects"])
 
 
 def test_trials_get_no_trace_of_the_test_rows():

@@ -173,8 +173,9 @@ def common(table: pd.DataFrame, chosen: Mapping[str, str], file: File) -> pd.Dat
     return rows
 
 
-def raw(table: pd.DataFrame, without: Collection[str] = ()) -> pd.DataFrame:
-    """The other columns under `raw:` names, for the audit. Long ones, such as tweet lists, are left out."""
+def raw(table: pd.DataFrame, without: Collection[str] = (), long: bool = False) -> pd.DataFrame:
+    """The other columns under `raw:` names, for the audit and for detectors that ask for them. Long ones,
+    such as tweet lists, are left out unless `long`."""
     kept = [name for name in table if name not in without and names.key(name)]
-    short = [name for name in kept if not _sample(table[name]).str.len().mean() > 300]
+    short = [name for name in kept if long or not _sample(table[name]).str.len().mean() > 300]
     return pd.DataFrame({f"raw:{name}": as_text(table[name]) for name in short}, index=table.index)

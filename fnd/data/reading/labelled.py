@@ -50,7 +50,7 @@ class Reader:
 
         rows = pd.concat(
             (
-                columns.common(table, chosen, entry.file).join(columns.raw(table, chosen.values()))
+                columns.common(table, chosen, entry.file).join(columns.raw(table, chosen.values(), long=True))
                 for entry, table in tables
             ),
             ignore_index=True,

@@ -1,10 +1,12 @@
 """Texts to predict on."""
 
 import logging
+from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
 
+from fnd.data.extra import with_columns
 from fnd.data.reading import columns
 from fnd.data.reading.dates import parse_dates
 from fnd.data.reading.formats import SUFFIXES, read_table
@@ -21,10 +23,12 @@ def read_texts(
     title_column: str | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
+    extra: Sequence[str] = (),
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Read a file, folder, zip or glob that needs no labels.
 
-    Returns the input's own columns and cells and, row for row, `title`, `text` and any optional columns.
+    Returns the input's own columns and cells and, row for row, `title`, `text`, any optional columns and
+    those named in `extra`.
     """
     files = list_files(path, SUFFIXES)
     given = {"text": text_column, "title": title_column}
@@ -38,6 +42,8 @@ def read_texts(
     for file, table in pieces:
         chosen = columns.choose(table, given, file)
         parts.append(columns.common(table, chosen, file))
+        if extra:
+            parts[-1] = parts[-1].join(columns.raw(table, chosen.values(), long=True))
         roles = (f"{role} = {columns.printable(chosen[role])!r}" for role in given if role in chosen)
         log.info(
             "Read %s: %s rows, %s.",
@@ -54,4 +60,4 @@ def read_texts(
             rows["date"] = parse_dates(rows["date"])
         except FndError:  # a verdict does not hang on the order of day and month
             del rows["date"]
-    return pd.concat([table for _, table in pieces], ignore_index=True), rows
+    return pd.concat([table for _, table in pieces], ignore_index=True), with_columns(rows, extra)
