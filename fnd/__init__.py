@@ -5,7 +5,7 @@ Importing this package is instant: torch and Lightning load with the first subpa
 
 import logging
 from os import PathLike
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from fnd.models import Detector
@@ -20,8 +20,11 @@ if not logging.getLogger().hasHandlers():
     _log.propagate = False
 
 
-def load(path: str | PathLike[str], device: str = "cpu") -> "Detector":
-    """Open a checkpoint, ready for `.predict(texts)`. No code in the file is run."""
+def load(path: str | PathLike[str], device: str = "cpu", **changes: Any) -> "Detector":
+    """Open a checkpoint, ready for `.predict(texts)`. No code in the file is run.
+
+    `changes` replace stored arguments, such as a `backbone` folder that has moved.
+    """
     from fnd.models import Detector
 
-    return Detector.load_from_checkpoint(path, device)
+    return Detector.load_from_checkpoint(path, device, **changes)

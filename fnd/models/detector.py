@@ -58,6 +58,7 @@ class Detector(LightningModule):
     """
 
     search_space: dict[str, Any] = {}
+    default_epochs = 10  # of `fnd fit`, where the trainer is given no `max_epochs`
     monitors = MONITORS
     extra_columns: Sequence[str] = ()
     network: nn.Module
@@ -123,7 +124,21 @@ class Detector(LightningModule):
         fused = self.device.type == "cpu"  # on a GPU, fusing would hide fp16's loss scale from clipping
         return LazyAdam(self.parameters(), lr=self.lr, weight_decay=self.weight_decay, fused=fused or None)
 
+    def settle(self, corpus: Corpus) -> dict[str, Any]:
+        """Choose the arguments that were left to the data, and return them for the saved config."""
+        return {}
+
+    def precompute(self, rows: pd.DataFrame) -> None:
+        """Do and keep the work on a corpus's rows that other trainings can use too."""
+
     # Data and features
+
+    def record_arguments(self, **arguments: Any) -> dict[str, Any]:
+        """Save these in place of the arguments that were given, and return those that the class takes."""
+        taken = {name: value for name, value in arguments.items() if name in self.hparams}
+        self.hparams.update(taken)
+        self._hparams_initial.update(taken)  # what loggers get
+        return taken
 
     @property
     def corpus(self) -> Corpus:
@@ -189,12 +204,13 @@ class Detector(LightningModule):
     def loader(self, rows: pd.DataFrame, train: bool = False) -> DataLoader:
         if "network" not in self._modules:
             raise FndError("This detector is not trained. Fit it, or open a checkpoint with `fnd.load`.")
-        features = self._encoded.get(_digest(rows)) if self._encoded else None
         labels = rows["label"].to_numpy() if "label" in rows else np.zeros(len(rows))
         seed = torch.initial_seed() if train else None
-        return batches(
-            features or self.featurizer.transform(rows), labels, self.rows_per_batch(rows, train), seed
-        )
+        return batches(self.encoded(rows), labels, self.rows_per_batch(rows, train), seed)
+
+    def encoded(self, rows: pd.DataFrame) -> Any:
+        known = self._encoded.get(_digest(rows)) if self._encoded else None
+        return self.featurizer.transform(rows) if known is None else known
 
     def rows_per_batch(self, rows: pd.DataFrame, train: bool) -> int:
         return self.batch_size
@@ -253,7 +269,11 @@ class Detector(LightningModule):
     @torch.inference_mode()
     def logits(self, rows: pd.DataFrame) -> Tensor:
         """The logit of P(fake) for each row of a table with `text` and perhaps `title`, in its order."""
-        rows = rows.assign(title=strings(rows, "title"), text=strings(rows, "text"))
+        if missing := [name for name in self.extra_columns if name not in rows]:
+            raise FndError(
+                f"{type(self).__name__} also reads the column {missing[0]!r}. Give a table with it."
+            )
+        rows = rows.assign(title=strings(rows, "title"), text=strings(rows, "text"), label=0)
         logits, was_training = torch.empty(len(rows)), self.training
         self.eval()
         for start in range(0, len(rows), PREDICT_ROWS):
@@ -305,13 +325,17 @@ class Detector(LightningModule):
             torch.save(checkpoint, scratch)
 
     @classmethod
-    def load_from_checkpoint(cls, checkpoint_path: Any, map_location: Any = None) -> Self:  # type: ignore[override]
-        """Open a checkpoint of this class or a subclass, ready to predict. No code in the file is run."""
+    def load_from_checkpoint(cls, checkpoint_path: Any, map_location: Any = None, **changes: Any) -> Self:  # type: ignore[override]
+        """Open a checkpoint of this class or a subclass, ready to predict. No code in the file is run.
+
+        `changes` replace stored arguments, such as a `backbone` folder that has moved.
+        """
         checkpoint = checkpoints.read_checkpoint(checkpoint_path)
         try:
-            detector = checkpoints.find_class(checkpoint["fnd"]["detector"], cls)(
-                **checkpoint["hyper_parameters"]
-            )
+            arguments = checkpoint["hyper_parameters"]
+            for name in changes.keys() - arguments.keys():
+                raise unknown("argument", name, arguments)
+            detector = checkpoints.find_class(checkpoint["fnd"]["detector"], cls)(**arguments | changes)
             detector.on_load_checkpoint(checkpoint)
             detector.load_state_dict(checkpoint["state_dict"])
         except FndError:

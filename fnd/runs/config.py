@@ -25,7 +25,6 @@ from fnd.runs.parsing import config_path, find_users_modules, read_config, split
 log = logging.getLogger(__name__)
 
 TRAINER_DEFAULTS = {
-    "max_epochs": 10,
     "devices": 1,
     "num_sanity_val_steps": 0,
     "enable_checkpointing": False,  # the run folder writes best.ckpt and last.ckpt
@@ -95,6 +94,10 @@ class RunConfig(LightningCLI):
         self.model, self.datamodule = self.config_init.model, self.config_init.data
         if type(self.model).build_network is Detector.build_network:
             self.model.build_network()  # refuses, before any data is read
+        if self.config.trainer.max_epochs is None:
+            self.settings["trainer"]["max_epochs"] = self.config_init.trainer.max_epochs = (
+                self.model.default_epochs
+            )
         self.callbacks = list(self.config_init.trainer.callbacks)
         self.search = next((each for each in self.callbacks if isinstance(each, MetaheuristicSearch)), None)
 
@@ -110,6 +113,11 @@ class RunConfig(LightningCLI):
                 "The trainer's limits allow no training step. Raise max_epochs or the other limits."
             )
         return trainer
+
+    def settle_model(self) -> None:
+        """Spell out what the detector chooses from the data, such as its backbone and that one's revision."""
+        if settled := self.model.settle(self.datamodule):
+            self.settings["model"]["init_args"] |= settled
 
     def pin_data(self) -> None:
         """Tie the data's settings to its content. A saved config whose settings were edited is tied anew."""

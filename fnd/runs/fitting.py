@@ -34,6 +34,7 @@ def fit(args: Sequence[str] | dict[str, Any]) -> RunFolder:
     """What `fnd fit` does, given its arguments or a config. A run in `run_dir` is resumed, never replaced."""
     config = RunConfig(args)
     config.pin_data()
+    config.settle_model()
     name = f"{type(config.model).__name__}-{type(config.datamodule).__name__}".lower()
     run_dir, root = config.config.run_dir, config.config.trainer.default_root_dir or "runs"
     folder = RunFolder(run_dir) if run_dir else RunFolder.new(root, name)

@@ -31,6 +31,7 @@ def score_test_split(detector: Detector, corpus: Corpus) -> dict[str, float]:
     rows = corpus.rows("test", detector.extra_columns)
     if rows.empty:
         raise FndError("This split has no test rows. Score a labelled file with --input.")
+    detector.precompute(rows)
     logits, labels = detector.logits(rows), _labels(rows)
     result = scores(logits, labels, detector.threshold)
     if (leaked := corpus.leaked()).any():

@@ -1,0 +1,125 @@
+"""Fine-tuning a text encoder: whole, its top layers, or a head alone."""
+
+import math
+from functools import partial
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from torch.optim.lr_scheduler import LambdaLR
+
+from fnd.data import Corpus
+from fnd.errors import FndError
+from fnd.features.language import main_language
+from fnd.features.subwords import Subwords
+from fnd.models.arguments import require_positive, require_share
+from fnd.models.encoder.network import EncoderNetwork
+from fnd.models.pretrained.base import ENDLESS, Pretrained, rate
+from fnd.models.pretrained.memory import require_memory
+from fnd.optim.space import Choice, LogUniform, Uniform
+
+
+class Encoder(Pretrained):
+    """A pretrained text encoder under a classification head.
+
+    Args:
+        trained_layers: How many of the top layers are trained: 0 for a head alone, `all` for full fine-tuning.
+            The outputs of the layers below are computed once, and cached on disk.
+        lr: The encoder's peak learning rate. By default 2e-5 for `all`, else 1e-4.
+        head_lr: The head's peak learning rate.
+        dropout: Dropout on what the head reads.
+    """
+
+    backbones: dict[str | None, str] = {}  # by language; None stands for any other, and for a mixture
+    memory_advice = f"{Pretrained.memory_advice} Fewer `trained_layers` need less too."
+    network: EncoderNetwork
+    search_space = {
+        "lr": LogUniform(1e-5, 3e-4),
+        "head_lr": LogUniform(1e-4, 1e-2),
+        "dropout": Uniform(0.0, 0.5),
+        "batch_size": Choice([16, 32]),
+    }
+
+    def __init__(
+        self,
+        trained_layers: int | Literal["all"] = 2,
+        lr: float | None = None,
+        head_lr: float = 1e-3,
+        dropout: float = 0.1,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(lr=(2e-5 if trained_layers == "all" else 1e-4) if lr is None else lr, **kwargs)
+        if trained_layers != "all" and not (isinstance(trained_layers, int) and trained_layers >= 0):
+            raise FndError(
+                f"`trained_layers` must be `all` or a whole number from 0, not {trained_layers!r}."
+            )
+        require_positive(head_lr=head_lr)
+        require_share(dropout=dropout)
+        self.record_arguments(lr=self.lr)
+        self.trained_layers, self.head_lr, self.dropout = trained_layers, head_lr, dropout
+        if trained_layers == 0:
+            self.search_space = {name: values for name, values in self.search_space.items() if name != "lr"}
+
+    def default_backbone(self, rows: pd.DataFrame) -> str:
+        return self.backbones.get(main_language(rows), self.backbones[None])
+
+    def settle(self, corpus: Corpus) -> dict[str, Any]:
+        settled = super().settle(corpus) | {"lr": self.lr}
+        _require_encoder(self.backbone.name, self.backbone.config())
+        return settled
+
+    def build_featurizer(self) -> Subwords:
+        return Subwords(self.cleaner, self.backbone, self.max_tokens)
+
+    def build_network(self) -> EncoderNetwork:
+        return EncoderNetwork(self.backbone, self.trained_layers, self.dropout, self.cache_gb)
+
+    def precompute(self, rows: pd.DataFrame) -> None:
+        self.network.precompute(self.encoded(rows))
+
+    def configure_optimizers(self) -> Any:
+        network, trainer = self.network, self.trainer
+        optimizer = self.adamw(
+            (network.encoder.parameters(), self.lr), (network.head.parameters(), self.head_lr)
+        )
+        if trainer.max_epochs in ENDLESS and trainer.max_steps < 0:
+            trainer.fit_loop.max_epochs = self.default_epochs
+        steps = math.ceil(trainer.estimated_stepping_batches)
+        schedule = LambdaLR(optimizer, partial(rate, steps=steps, warm_up=self.warm_up))
+        return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
+
+    def on_train_start(self) -> None:
+        network, train = self.network, self.corpus.rows("train")
+        texts = self.encoded(train)
+        tokens = int(np.quantile(texts.lengths, 0.9)) * min(self.batch_size, len(train))
+        require_memory(self, network.stack.depth - network.cut, network.encoder.config.hidden_size, tokens)
+        self.precompute(pd.concat([train, self.corpus.rows("val")]))
+        if not self.global_step:
+            network.fit_scale(texts)
+
+
+class BERT(Encoder):
+    """BERT in the corpus's language, or any other encoder, with its top layers or all of them fine-tuned."""
+
+    backbones = {
+        "en": "google-bert/bert-base-cased",
+        "zh": "google-bert/bert-base-chinese",
+        None: "google-bert/bert-base-multilingual-cased",
+    }
+
+
+class RoBERTa(Encoder):
+    """RoBERTa for English and XLM-RoBERTa for other languages, with its top layers or all of them fine-tuned."""
+
+    backbones = {"en": "FacebookAI/roberta-base", None: "FacebookAI/xlm-roberta-base"}
+
+
+def _require_encoder(name: str, config: Any) -> None:
+    from transformers.models.auto.modeling_auto import MODEL_FOR_MASKED_LM_MAPPING_NAMES
+
+    reads_both_ways = config.model_type in MODEL_FOR_MASKED_LM_MAPPING_NAMES
+    if not reads_both_ways or config.is_encoder_decoder or getattr(config, "is_decoder", False):
+        raise FndError(
+            f"The backbone {name} is a {config.model_type} model, not a text encoder. Choose one such as "
+            "FacebookAI/roberta-base; a T5 goes with the detector MT5."
+        )

@@ -1,0 +1,111 @@
+"""Running the lower or the upper layers of an encoder alone. States are packed: (all tokens, width)."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from fnd.models.pretrained.packing import Packing
+
+BERT_LIKE = ("bert", "roberta", "xlm-roberta", "camembert")
+
+
+def stack_of(model: Any) -> "Stack":
+    config = model.config
+    usual = getattr(config, "position_embedding_type", "absolute") == "absolute"
+    return (BertStack if config.model_type in BERT_LIKE and usual else Stack)(model)
+
+
+class Stack:
+    """Any encoder, through its own `forward`. `layers` is empty if they do not stand in one list."""
+
+    def __init__(self, model: Any) -> None:
+        self.model, self.depth = model, model.config.num_hidden_layers
+        lists = (
+            (path, module)
+            for path, module in model.named_modules()
+            if isinstance(module, nn.ModuleList) and len(module) == self.depth
+        )
+        self.path, self.layers = next(lists, ("", nn.ModuleList()))
+
+    def lower(self, batch: Packing, count: int) -> list[Tensor]:
+        """The output of each of the first `count` layers."""
+        if count == self.depth:
+            states = self._forward(batch, output_hidden_states=True).hidden_states[1:]
+        else:
+            states = []
+            with self._only(self.layers[:count]) as hooks:
+                for layer in self.layers[:count]:
+                    hooks.enter_context(layer.register_forward_hook(lambda *call: states.append(call[2])))
+                self._forward(batch)
+        return [batch.pack(each[0] if isinstance(each, tuple) else each) for each in states]
+
+    def upper(self, batch: Packing, states: Tensor | None, start: int) -> Tensor:
+        """Each text's first token after the last layer, given the `states` that enter layer `start`."""
+        if states is None:
+            return self._forward(batch).last_hidden_state[:, 0]
+        with self._only(self.layers[start:]) as hooks:
+            swap = self.layers[start].register_forward_pre_hook(
+                lambda _, args: (batch.pad(states), *args[1:])
+            )
+            hooks.enter_context(swap)
+            return self._forward(batch).last_hidden_state[:, 0]
+
+    def _forward(self, batch: Packing, **options: Any) -> Any:
+        return self.model(input_ids=batch.ids, attention_mask=batch.mask.long(), return_dict=True, **options)
+
+    @contextmanager
+    def _only(self, layers: nn.Module) -> Iterator[ExitStack]:
+        with ExitStack() as undo:
+            undo.callback(self.model.set_submodule, self.path, self.layers)
+            self.model.set_submodule(self.path, layers)
+            yield undo
+
+
+class BertStack(Stack):
+    """BERT's layout, with the model's own sublayers, but none of them spends time on padding."""
+
+    def lower(self, batch: Packing, count: int) -> list[Tensor]:
+        states = [self._embedded(batch)]
+        for layer in self.layers[:count]:
+            states.append(_all_tokens(layer, states[-1], batch))
+        return states[1:]
+
+    def upper(self, batch: Packing, states: Tensor | None, start: int) -> Tensor:
+        states = self._embedded(batch) if states is None else states
+        for layer in self.layers[start:-1]:
+            states = _all_tokens(layer, states, batch)
+        return _first_token(self.layers[-1], states, batch)
+
+    def _embedded(self, batch: Packing) -> Tensor:
+        return batch.pack(self.model.embeddings(input_ids=batch.ids))
+
+
+def _all_tokens(layer: Any, states: Tensor, batch: Packing) -> Tensor:
+    attention = layer.attention.self
+    query, key, value = (
+        batch.pad(project(states)).unflatten(2, (attention.num_attention_heads, -1)).transpose(1, 2)
+        for project in (attention.query, attention.key, attention.value)
+    )
+    dropout = attention.dropout.p * attention.training
+    mixed = F.scaled_dot_product_attention(query, key, value, batch.mask[:, None, None], dropout)
+    return layer.feed_forward_chunk(
+        layer.attention.output(batch.pack(mixed.transpose(1, 2)).flatten(1), states)
+    )
+
+
+def _first_token(layer: Any, states: Tensor, batch: Packing) -> Tensor:
+    """With one query a text, the key's weights can go to the query and the value's to the weighted sum, so
+    nothing is projected per token. The key's bias shifts all of a query's scores alike, and drops out."""
+    attention, states = layer.attention.self, batch.pad(states)
+    heads = (attention.num_attention_heads, -1)
+    query = attention.query(states[:, 0]).unflatten(1, heads)
+    probe = torch.einsum("bhd,hdw->bhw", query, attention.key.weight.unflatten(0, heads))
+    scores = (probe @ states.mT * query.shape[2] ** -0.5).masked_fill(~batch.mask[:, None], -torch.inf)
+    weights = attention.dropout(scores.softmax(dim=2))
+    mixed = torch.einsum("bhw,hdw->bhd", weights @ states, attention.value.weight.unflatten(0, heads))
+    mixed = mixed + weights.sum(dim=2, keepdim=True) * attention.value.bias.unflatten(0, heads)
+    return layer.feed_forward_chunk(layer.attention.output(mixed.flatten(1), states[:, 0]))

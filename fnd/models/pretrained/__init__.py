@@ -1,0 +1,1 @@
+"""What the detectors on pretrained transformers share."""
