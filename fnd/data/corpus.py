@@ -184,7 +184,7 @@ class Corpus(LightningDataModule):
                 f"Batches are made by a detector. Use a Trainer, or `rows({part!r})` for the table."
             )
         detector: Any = self.trainer.lightning_module
-        rows = self.rows(part, extra=detector.extra_columns)
+        rows = self.rows(part, extra=detector.extra_columns if part == "test" else detector.training_columns)
         if rows.empty and part == "test":
             raise FndError(
                 "This split has no test rows. Give a labelled test file, or a test share in `ratios`."

@@ -2,7 +2,21 @@
 
 from fnd.features.base import Encoded, Featurizer
 from fnd.features.cleaning import DEFAULT_CLEANING, Cleaner
-from fnd.features.sequences import Tokens, WordSequences
+from fnd.features.graph import Graph, TextGraph
+from fnd.features.numbers import WithNumbers
+from fnd.features.sequences import MeanVectors, Tokens, WordSequences
 from fnd.features.tfidf import Tfidf
 
-__all__ = ["DEFAULT_CLEANING", "Cleaner", "Encoded", "Featurizer", "Tfidf", "Tokens", "WordSequences"]
+__all__ = [
+    "DEFAULT_CLEANING",
+    "Cleaner",
+    "Encoded",
+    "Featurizer",
+    "Graph",
+    "MeanVectors",
+    "TextGraph",
+    "Tfidf",
+    "Tokens",
+    "WithNumbers",
+    "WordSequences",
+]

@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, repeat
 from sys import intern
 from typing import Any, NamedTuple
@@ -11,13 +11,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 import torch
+from scipy import sparse
 from torch import Tensor
 
 from fnd.errors import FndError
 from fnd.features.base import Featurizer
 from fnd.features.cleaning import Cleaner
 from fnd.features.segmentation import segment
-from fnd.features.vectors import read_vectors, train_word2vec
+from fnd.features.vectors import DIRECTIONS, find_vectors, read_vectors, train_word2vec
+from fnd.features.words import stemming
 
 PADDING, UNKNOWN, FIRST_WORD = 0, 1, 2
 MAX_WORDS = 100_000
@@ -55,7 +57,14 @@ class WordSequences(Featurizer):
     vector_file: str | None = None
     word2vec_epochs: int = 5
 
+    @property
+    def directions(self) -> int:
+        """How many of Word2Vec's directions are kept."""
+        return DIRECTIONS
+
     def fit(self, rows: pd.DataFrame, seed: int) -> Sequences:
+        if self.vector_file:
+            find_vectors(self.vector_file)
         texts = [list(map(intern, text)) for text in self._segmented(rows)]
         counts = Counter(chain.from_iterable(texts)).most_common(MAX_WORDS)
         self.words = [word for word, count in counts if count >= self.min_count]
@@ -65,9 +74,11 @@ class WordSequences(Featurizer):
                 "holds the texts, or lower `min_count`."
             )
         if self.vector_file:
-            vectors = read_vectors(self.vector_file, self.words, seed)
+            vectors = read_vectors(self.vector_file, self.words, seed, self._unstemmed(rows))
         else:
-            vectors = train_word2vec(texts, self.words, self.vector_size, self.word2vec_epochs, seed)
+            vectors = train_word2vec(
+                texts, self.words, self.vector_size, self.word2vec_epochs, seed, self.directions
+            )
         self.vectors = torch.from_numpy(np.pad(vectors, ((FIRST_WORD, 0), (0, 0))))
         self._number_words()
         return self._numbered(texts)
@@ -84,11 +95,22 @@ class WordSequences(Featurizer):
         self.vectors = torch.zeros(FIRST_WORD + len(self.words), state["vector_size"])
         self._number_words()
 
+    def _unstemmed(self, rows: pd.DataFrame) -> list[set[str]] | None:
+        """The training words behind each stem. A file has vectors for those, and seldom for the stem."""
+        steps = [step for step in self.cleaner.steps if step != "stemming"]
+        if len(steps) == len(self.cleaner.steps):
+            return None
+        forms: dict[str, set[str]] = {stem: set() for stem in self.words}
+        for word in set(chain.from_iterable(self._segmented(rows, replace(self.cleaner, steps=steps)))):
+            if (stem := stemming(word)) in forms:
+                forms[stem].add(word)
+        return [found or {stem} for stem, found in forms.items()]
+
     def _number_words(self) -> None:
         self._numbers = {word: number for number, word in enumerate(self.words, start=FIRST_WORD)}
 
-    def _segmented(self, rows: pd.DataFrame) -> Iterator[list[str]]:
-        return (segment(text, self.max_tokens) for text in self.cleaner(rows))
+    def _segmented(self, rows: pd.DataFrame, cleaner: Cleaner | None = None) -> Iterator[list[str]]:
+        return (segment(text, self.max_tokens) for text in (cleaner or self.cleaner)(rows))
 
     def _numbered(self, texts: Iterable[list[str]]) -> Sequences:
         ids: list[int] = []
@@ -97,3 +119,27 @@ class WordSequences(Featurizer):
             ids += map(self._numbers.get, text, repeat(UNKNOWN)) if text else [UNKNOWN]
             lengths.append(len(text) or 1)
         return Sequences(np.array(ids, dtype=np.int32), np.array(lengths, dtype=np.int64))
+
+
+@dataclass
+class MeanVectors(WordSequences):
+    """For networks that read a text's mean vector and leave the vectors frozen. These are shifted and scaled
+    so that the training texts' means are standardised. An unknown word is the average word."""
+
+    @property
+    def directions(self) -> int:
+        return self.vector_size  # frozen vectors cannot learn back what is cut
+
+    def fit(self, rows: pd.DataFrame, seed: int) -> Sequences:
+        texts = super().fit(rows, seed)
+        weights = np.repeat(1 / texts.lengths, texts.lengths)
+        shape = len(rows), len(self.vectors)
+        shares = sparse.csr_array((weights, texts.ids, [*texts.starts, len(weights)]), shape=shape)
+        vectors = self.vectors.double().numpy()
+        vectors[UNKNOWN] = np.average(vectors[FIRST_WORD:], axis=0, weights=shares.sum(axis=0)[FIRST_WORD:])
+        means = shares @ vectors
+        spread = means.std(axis=0)
+        vectors = (vectors - means.mean(axis=0)) / np.where(spread > 1e-9, spread, 1)
+        vectors[PADDING] = 0
+        self.vectors = torch.from_numpy(vectors).float()
+        return texts

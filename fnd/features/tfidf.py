@@ -37,13 +37,18 @@ class SparseRows:
 
 @dataclass
 class Tfidf(Featurizer):
-    """Word and character n-grams of 1 up to the given lengths, each kind scaled to unit length."""
+    """Word and character n-grams of 1 up to the given lengths, each kind scaled to unit length.
+
+    Character n-grams start at `shortest_chars`, and `max_grams` keeps only the commonest of each kind.
+    """
 
     cleaner: Cleaner
     word_ngrams: int = 2
     char_ngrams: int = 4
     min_count: int = 2
     max_chars: int = 20_000
+    shortest_chars: int = 1
+    max_grams: int | None = None
 
     @property
     def size(self) -> int:
@@ -57,6 +62,8 @@ class Tfidf(Featurizer):
             codes, grams = pd.factorize(np.concatenate([grams for grams, _ in chunks]))
             texts = np.bincount(codes, np.concatenate([np.bincount(counts.indices) for _, counts in chunks]))
             kept = texts >= self.min_count
+            if self.max_grams:
+                kept[np.argsort(-texts, kind="stable")[self.max_grams :]] = False
             self.grams.append(pd.Index(grams[kept]))
             self.idf.append((np.log((1 + len(rows)) / (1 + texts[kept])) + 1).astype(np.float32))
         if not self.size:
@@ -79,10 +86,10 @@ class Tfidf(Featurizer):
     def _count(self, rows: pd.DataFrame) -> list[list[tuple[np.ndarray, sparse.csr_array]]]:
         """Per kind of n-gram and chunk of texts: the distinct n-grams, and their counts in each text."""
         texts = [text[: self.max_chars] for text in self.cleaner(rows)]
-        kinds = [(self._words, self.word_ngrams), (_characters, self.char_ngrams)]
+        kinds = [(self._words, 1, self.word_ngrams), (_characters, self.shortest_chars, self.char_ngrams)]
         return [
-            [_ngrams(*units(chunk), longest) for chunk in _chunks(texts)]
-            for units, longest in kinds
+            [_ngrams(*units(chunk), shortest, longest) for chunk in _chunks(texts)]
+            for units, shortest, longest in kinds
             if longest
         ]
 
@@ -112,7 +119,9 @@ def _characters(texts: Sequence[str]) -> tuple[np.ndarray, list[int]]:
     return points.astype(np.uint64) + np.uint64(1), list(map(len, texts))
 
 
-def _ngrams(units: np.ndarray, lengths: list[int], longest: int) -> tuple[np.ndarray, sparse.csr_array]:
+def _ngrams(
+    units: np.ndarray, lengths: list[int], shortest: int, longest: int
+) -> tuple[np.ndarray, sparse.csr_array]:
     text = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
     hashes, owners, rolling = [units], [text], units
     for n in range(1, longest):
@@ -120,8 +129,11 @@ def _ngrams(units: np.ndarray, lengths: list[int], longest: int) -> tuple[np.nda
         inside = text[:-n] == text[n:]
         hashes.append(rolling[inside])
         owners.append(text[n:][inside])
-    columns, grams = pd.factorize(np.concatenate(hashes).view(np.int64))
-    cells = np.ones(len(columns), np.float32), (np.concatenate(owners), columns.astype(np.int32))
+    columns, grams = pd.factorize(np.concatenate(hashes[shortest - 1 :]).view(np.int64))
+    cells = (
+        np.ones(len(columns), np.float32),
+        (np.concatenate(owners[shortest - 1 :]), columns.astype(np.int32)),
+    )
     # By way of columns, whose few entries are quick to sort and sum.
     return grams, sparse.csc_array(cells, shape=(len(lengths), len(grams))).tocsr()
 

@@ -6,7 +6,7 @@ from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from fnd.errors import FndError
-from fnd.features import Cleaner, Tfidf, WordSequences, tfidf
+from fnd.features import Cleaner, MeanVectors, Tfidf, WithNumbers, WordSequences, tfidf
 from fnd.features.segmentation import segment
 from fnd.features.vectors import FILE_SCALE, read_vectors
 
@@ -115,3 +115,50 @@ def test_real_vector_files(corpora):
     assert glove.shape == (4, 50)
     assert glove[0] @ glove[1] > glove[0] @ glove[2]
     assert read_vectors(str(corpora / "vectors/tencent_zh_chars.200d.bin"), ["北", "京"], 0).shape == (2, 200)
+
+
+def test_a_vector_file_that_ends_early_or_is_missing_is_refused(tmp_path):
+    (tmp_path / "v.txt").write_text("3 2\na 1 2\nb 2 1\n")
+    for name, message in (("v.txt", "after 2 of the 3"), ("none.txt", "does not exist")):
+        with pytest.raises(FndError, match=message):
+            WordSequences(Cleaner(), vector_file=str(tmp_path / name)).fit(rows("a b", "a b"), seed=0)
+
+
+def test_a_stem_starts_from_the_mean_of_its_training_words(tmp_path):
+    (tmp_path / "v.txt").write_text("runs 4 0\nrunning 0 2\nrun 9 9\nponies -2 -1\n")
+    featurizer = WordSequences(Cleaner(["lowercase", "stemming"]), vector_file=str(tmp_path / "v.txt"))
+    featurizer.fit(rows("Runs running runs", "ponies pony"), seed=0)
+    assert featurizer.words == ["run", "poni"]
+    np.testing.assert_allclose(featurizer.vectors[2:] / FILE_SCALE * 2.5**0.5, [[2, 1], [-2, -1]], rtol=1e-6)
+
+
+def test_mean_vectors_are_standardised_over_the_training_texts(news):
+    featurizer = MeanVectors(Cleaner(), vector_size=60)
+    ids, lengths = featurizer.fit(rows(*news["text"], ""), seed=0).take(np.arange(81))
+    means = featurizer.vectors[ids].sum(dim=1) / lengths[:, None]
+    np.testing.assert_allclose(means.mean(dim=0), 0, atol=1e-5)
+    np.testing.assert_allclose(means.std(dim=0, correction=0), 1, atol=1e-5)
+    assert np.linalg.matrix_rank(featurizer.vectors) == 60
+
+
+def test_tfidf_of_longer_character_ngrams_equals_scikit_learn(news):
+    texts = list(Cleaner()(rows(*news["text"], "ab")))
+    ours = Tfidf(Cleaner(), 0, 5, shortest_chars=3).fit(rows(*texts), seed=0).matrix
+    theirs = TfidfVectorizer(analyzer="char", ngram_range=(3, 5), sublinear_tf=True, min_df=2).fit_transform(
+        texts
+    )
+    np.testing.assert_allclose((ours @ ours.T).toarray(), (theirs @ theirs.T).toarray(), atol=1e-5)
+    commonest = Tfidf(Cleaner(), 1, 0, max_grams=1).fit(rows("a b", "a b", "b"), seed=0).matrix
+    assert commonest.toarray().tolist() == [[1], [1], [1]]
+
+
+def test_numbers_by_hand():
+    featurizer = WithNumbers(Tfidf(Cleaner()), ["n", "same"])
+    featurizer.fit(rows("a", "a", "a").assign(n=[str(np.sinh(1)), "", str(np.sinh(5))], same="7"), seed=0)
+    _, numbers = featurizer.transform(rows("a", "a").assign(n=[0, None], same=7)).take(np.arange(2))
+    np.testing.assert_allclose(numbers, [[-1.5, 0], [0, 0]], atol=1e-6)
+    for cell in ("1,200", "inf"):
+        with pytest.raises(FndError, match=f"'n' must hold numbers.*{cell}"):
+            featurizer.transform(rows("a").assign(n=cell, same=7))
+    with pytest.raises(FndError, match="'same' is blank"):
+        featurizer.fit(rows("a", "a").assign(n=1, same=""), seed=0)

@@ -24,6 +24,7 @@ def read_texts(
     encoding: str | None = None,
     sheet: str | None = None,
     extra: Sequence[str] = (),
+    image_column: str | None = None,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Read a file, folder, zip or glob that needs no labels.
 
@@ -31,7 +32,7 @@ def read_texts(
     those named in `extra`.
     """
     files = list_files(path, SUFFIXES)
-    given = {"text": text_column, "title": title_column}
+    given = {"text": text_column, "title": title_column} | ({"image": image_column} if image_column else {})
     if all(file.suffix == ".txt" and not file.named for file in files):
         pieces = [(files[0], read_documents(files, encoding))]
     else:
