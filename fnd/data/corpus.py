@@ -34,6 +34,7 @@ class Corpus(LightningDataModule):
         drop_containing: Drop the rows that hold any of these phrases, such as a site's error page.
         match_lengths: Drop rows until fake and real texts are equally many at every length.
         fit_on_validation: Train on the validation rows too, and validate on nothing.
+        max_rows: Keep only this many rows, with the classes in proportion, for a quick run.
     """
 
     def __init__(
@@ -48,6 +49,7 @@ class Corpus(LightningDataModule):
         drop_containing: str | list[str] | None = None,
         match_lengths: bool = False,
         fit_on_validation: bool = False,
+        max_rows: int | None = None,
     ) -> None:
         super().__init__()
         self.path = None if path is None else Path(path).expanduser()
@@ -60,6 +62,9 @@ class Corpus(LightningDataModule):
         self.drop_containing = _listed(drop_containing)
         self.match_lengths = match_lengths
         self.fit_on_validation = fit_on_validation
+        if max_rows is not None and max_rows < 2:
+            raise FndError(f"`max_rows` must be 2 or more, not {max_rows}. Leave it out to keep all rows.")
+        self.max_rows = max_rows
         self.dropped: dict[str, dict[str, int]] = {}
         self._table: pd.DataFrame | None = None
         self._record: dict[str, Any] = {}
@@ -107,6 +112,8 @@ class Corpus(LightningDataModule):
         table = self._drop(table, splitter.unplaceable(table))
         if self.match_lengths:
             table = self._drop(table, {"match_lengths": tables.unmatched_lengths(table)})
+        if self.max_rows:
+            table = self._drop(table, {"max_rows": tables.beyond(table, self.max_rows)})
         self._require_both_classes(table)
 
         table = table.assign(part=splitter.parts(table))

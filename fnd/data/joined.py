@@ -17,6 +17,7 @@ SHARED_SETTINGS = (
     "hold_out",
     "drop_containing",
     "match_lengths",
+    "max_rows",
 )
 
 

@@ -107,6 +107,12 @@ def unmatched_lengths(table: pd.DataFrame, bands: int = 20) -> pd.Series:
     return table.groupby([band, "label"]).cumcount() >= room
 
 
+def beyond(table: pd.DataFrame, count: int) -> pd.Series:
+    """Mask of all but `count` rows, with the classes in proportion. The order of `key` is as if shuffled."""
+    classes = table.groupby("label")["label"]
+    return ((classes.cumcount() + 0.5) / classes.transform("size")).rank(method="first") > count
+
+
 def fingerprint(table: pd.DataFrame) -> str:
     """A digest of the rows' content, labels and parts."""
     facts = np.stack([table["key"], table["label"], pd.Index(PARTS).get_indexer(table["part"])])

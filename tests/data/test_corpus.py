@@ -127,3 +127,13 @@ def test_drop_containing_ignores_case_and_spacing():
 def test_unusable_corpora_are_refused_with_the_cause(frame, message):
     with pytest.raises(FndError, match=message):
         corpus(frame).setup()
+
+
+def test_max_rows_keeps_the_classes_in_proportion_whatever_the_order():
+    frame = news(100).assign(label=[1] * 20 + [0] * 80)
+    kept = corpus(frame, max_rows=50)
+    assert kept.record()["dropped"] == {"max_rows": {"fake": 10, "real": 40}}
+    assert set(corpus(frame[::-1], max_rows=50, split_seed=1).table["text"]) == set(kept.table["text"])
+    assert len(corpus(frame, max_rows=500).table) == 100
+    with pytest.raises(FndError, match="max_rows"):
+        corpus(frame, max_rows=-1)
