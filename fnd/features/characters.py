@@ -6,9 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-import torch
 
-from fnd.features.base import Featurizer
+from fnd.features.segmentation import segment
 from fnd.features.sequences import FIRST_WORD, UNKNOWN, Sequences, Tokens, WordSequences
 
 
@@ -33,31 +32,31 @@ class SpelledSequences:
 
 
 @dataclass
-class WordsAndCharacters(Featurizer):
-    """`words`, and the first `max_chars` characters of the same cleaned text.
+class WordsAndCharacters(WordSequences):
+    """The words, and the first `max_chars` characters of the same cleaned text.
 
-    `alphabet` has the code points seen `words.min_count` times, in order. An empty text becomes one space.
+    `alphabet` has the code points seen `min_count` times. An empty text becomes one space.
     """
 
-    words: WordSequences
     max_chars: int = 1024
 
-    def fit(self, rows: pd.DataFrame, seed: int) -> SpelledSequences:
-        words = self.words.fit(rows, seed)
-        codes, lengths = self._code_points(self.words.cleaner(rows))
-        self.alphabet = np.flatnonzero(np.bincount(codes) >= max(self.words.min_count, 1))
-        return SpelledSequences(words, self._numbered(codes, lengths))
+    def fit(self, rows: pd.DataFrame, seed: int) -> SpelledSequences:  # type: ignore[override]
+        words = super().fit(rows, seed)
+        codes, lengths = self._code_points(self.cleaner(rows))
+        self.alphabet = np.flatnonzero(np.bincount(codes) >= max(self.min_count, 1))
+        return SpelledSequences(words, self._spelled(codes, lengths))
 
-    def transform(self, rows: pd.DataFrame) -> SpelledSequences:
-        characters = self._numbered(*self._code_points(self.words.cleaner(rows)))
-        return SpelledSequences(self.words.transform(rows), characters)
+    def transform(self, rows: pd.DataFrame) -> SpelledSequences:  # type: ignore[override]
+        texts = list(self.cleaner(rows))
+        words = self._numbered(segment(text, self.max_tokens) for text in texts)
+        return SpelledSequences(words, self._spelled(*self._code_points(texts)))
 
     def state_dict(self) -> dict[str, Any]:
-        return self.words.state_dict() | {"alphabet": torch.from_numpy(self.alphabet)}
+        return super().state_dict() | {"alphabet": self.alphabet.tolist()}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self.words.load_state_dict(state)
-        self.alphabet = state["alphabet"].numpy()
+        super().load_state_dict(state)
+        self.alphabet = np.array(state["alphabet"], dtype=np.int64)
 
     @property
     def character_count(self) -> int:
@@ -69,7 +68,7 @@ class WordsAndCharacters(Featurizer):
         codes = np.frombuffer("".join(heads).encode("utf-32-le", "surrogatepass"), "<i4")
         return codes, np.array([len(head) for head in heads], dtype=np.int64)
 
-    def _numbered(self, codes: np.ndarray, lengths: np.ndarray) -> Sequences:
-        numbers = np.full(max(codes.max(initial=0), self.alphabet[-1]) + 1, UNKNOWN, dtype=np.int32)
+    def _spelled(self, codes: np.ndarray, lengths: np.ndarray) -> Sequences:
+        numbers = np.full(max(codes.max(initial=0), self.alphabet.max(initial=0)) + 1, UNKNOWN, np.int32)
         numbers[self.alphabet] = np.arange(FIRST_WORD, self.character_count)
         return Sequences(numbers[codes], lengths)

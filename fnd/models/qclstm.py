@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from fnd.features import Tokens, WordSequences
+from fnd.features import Tokens
 from fnd.features.characters import Spelled, WordsAndCharacters
 from fnd.models.arguments import require_positive, require_share
 from fnd.models.detector import Detector
@@ -19,7 +19,7 @@ PAPER_CLEANING = (
     *("unicode", "publisher_marks"),
     *("html", "accents", "contractions", "punctuation", "lowercase", "stop_words", "stemming"),
 )
-CHARACTER_SCALE = 0.1
+CHARACTER_SCALE = 0.1  # the spread of the starting character vectors
 
 
 class TwoChannels(nn.Module):
@@ -101,8 +101,8 @@ class QCLSTM(Detector):
         self._sizes = filters, width, lstm_units, dropout
 
     def build_featurizer(self) -> WordsAndCharacters:
-        return WordsAndCharacters(WordSequences(self.cleaner, *self._words), self.max_chars)
+        return WordsAndCharacters(self.cleaner, *self._words, max_chars=self.max_chars)
 
     def build_network(self) -> QCLSTMNetwork:
         characters = CHARACTER_SCALE * torch.randn(self.featurizer.character_count, self.character_size)
-        return QCLSTMNetwork(self.featurizer.words.vectors, characters, *self._sizes)
+        return QCLSTMNetwork(self.featurizer.vectors, characters, *self._sizes)

@@ -143,17 +143,17 @@ def lstm_step_backward(
     """
     size = state_grad.shape[1]
     begin = starts[step]
+    for text, row in enumerate(steps_grad[begin : starts[step + 1]]):
+        for j in range(size):
+            state_grad[text, j] += row[j]
+        for j in range(size):
+            cell_grad[text, j] += row[size + j]
     blank = np.zeros(size, f32)
     for text in range(starts[step + 1] - begin):
         z, dz, cell = gates[begin + text], gates_grad[begin + text], steps[begin + text][size:]
         i, f, g, o = z[:size], z[size : 2 * size], z[2 * size : 3 * size], z[3 * size :]
         di, df, dg, do = dz[:size], dz[size : 2 * size], dz[2 * size : 3 * size], dz[3 * size :]
         dh, dc = state_grad[text], cell_grad[text]
-        if len(steps_grad):
-            direct = steps_grad[begin + text]
-            for carried, more in ((dh, direct[:size]), (dc, direct[size:])):
-                for j in range(size):
-                    carried[j] += more[j]
         before = steps[starts[step - 1] + text][size:] if step else blank
         for j in range(size):
             squashed = tanh(cell[j])
