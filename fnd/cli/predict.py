@@ -24,19 +24,24 @@ def main(argv: list[str]) -> None:
     parser = CheckpointParser("predict", "Add p_fake and prediction to a text, or to each row of a file.")
     parser.add_argument("--text", action="append", help="A text to judge. Repeat it for several.")
     parser.add_argument("--title", action="append", help="The headline of each --text.")
+    parser.add_argument("--image", action="append", help="The image file of each --text, for MT5.")
+    parser.add_argument("--summary", action="store_true", help="Also add MT5's summary of each text.")
     parser.add_argument("--input", help="A file of texts, in any format that `Files` reads.")
     parser.add_argument(
         "--output", help="Where to write; the suffix picks the format. By default, CSV is printed."
     )
     parser.add_argument("--text_column", "--data.text_column", help="The input's column with the text.")
     parser.add_argument("--title_column", "--data.title_column", help="The input's column with the headline.")
+    parser.add_argument("--image_column", "--data.image_column", help="The input's column with image paths.")
     parser.add_argument("--encoding", "--data.encoding", help="The input's encoding, if it is not UTF-8.")
     parser.add_argument("--sheet", "--data.sheet", help="The sheet of a workbook that has several.")
     options = parser.parse_args(argv)
     if (options.text is None) == (options.input is None):
         raise FndError('Give either --text "..." or --input FILE.')
-    if options.title and len(options.title) != len(options.text or ()):
-        raise FndError("Give one --title for each --text, or none.")
+    typed = {name: cells for name in ("title", "text", "image") if (cells := getattr(options, name))}
+    for name, cells in typed.items():
+        if len(cells) != len(options.text or ()):
+            raise FndError(f"Give one --{name} for each --text, or none.")
     output = options.output and Path(options.output).expanduser()
     check_writable(output)
     if output and output.exists() and output.stat().st_size and not _holds_predictions(output):
@@ -45,18 +50,20 @@ def main(argv: list[str]) -> None:
         )
 
     detector = parser.detector(options)
+    if (options.image or options.image_column) and not detector.reads_images:
+        raise FndError("This detector reads no images. An MT5 that was trained with them does.")
+    if options.summary and not hasattr(detector, "summarize"):
+        raise FndError(f"{type(detector).__name__} writes no summary. MT5 does.")
     if options.input is None:
         if extra := [name for name in detector.extra_columns if name not in ("title", "text")]:
             raise FndError(
                 f"This detector also reads the column {extra[0]!r}, which --text cannot give. "
                 "Use --input with a file that has it."
             )
-        table = rows = pd.DataFrame(
-            ({"title": options.title} if options.title else {}) | {"text": options.text}
-        )
+        table = rows = pd.DataFrame(typed)
     else:
         columns = {role: Preferred(name) for role, name in detector.data_record.get("columns", {}).items()}
-        named = {"text": options.text_column, "title": options.title_column}
+        named = {"text": options.text_column, "title": options.title_column, "image": options.image_column}
         columns |= {role: name for role, name in named.items() if name is not None}
         table, rows = read_texts(
             options.input,
@@ -65,16 +72,25 @@ def main(argv: list[str]) -> None:
             options.encoding,
             options.sheet,
             detector.extra_columns,
+            columns.get("image") if detector.reads_images else None,
         )
-    if taken := [name for name in ("p_fake", "prediction") if name in table]:
+        if detector.reads_images and "image" not in rows:
+            log.warning(
+                "The input has no image column, so the text alone is judged. --image_column names one."
+            )
+    if taken := [name for name in ["p_fake", "prediction"] + ["summary"] * options.summary if name in table]:
         raise FndError(
             f"{options.input} already has a column {taken[0]!r}. Rename it, so that it is not lost."
         )
     starts = range(0, len(rows), PREDICT_ROWS)
     shown = track(starts, "Predicting", console=Console(stderr=True), disable=len(starts) < 2)
-    p_fake = np.concatenate([[], *(detector.predict(rows.iloc[at : at + PREDICT_ROWS]) for at in shown)])
-    fake = p_fake >= detector.threshold
-    write_table(table.assign(p_fake=p_fake, prediction=np.where(fake, "fake", "real")), output)
+    p_fake, summaries = [], []
+    for part in (rows.iloc[at : at + PREDICT_ROWS] for at in shown):
+        p_fake += detector.predict(part).tolist()
+        summaries += detector.summarize(part) if options.summary else []  # type: ignore[operator]
+    fake = np.array(p_fake) >= detector.threshold
+    added = {"p_fake": p_fake, "prediction": np.where(fake, "fake", "real")}
+    write_table(table.assign(**added | ({"summary": summaries} if options.summary else {})), output)
     if output:
         log.info("Wrote %s: %d fake, %d real.", output, fake.sum(), (~fake).sum())
     if empty := (documents(rows) == "").sum():

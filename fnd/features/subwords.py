@@ -42,6 +42,10 @@ class Subwords(Featurizer):
         return int(min(self.max_tokens, self.tokenizer.model_max_length, positions))
 
     def fit(self, rows: pd.DataFrame, seed: int) -> Any:
+        self.require_known(rows)
+        return self.transform(rows)
+
+    def require_known(self, rows: pd.DataFrame) -> None:
         if self.limit <= self.tokenizer.num_special_tokens_to_add():
             raise FndError(f"A `max_tokens` of {self.max_tokens} leaves no room for the text. Raise it.")
         if self.limit < self.max_tokens:
@@ -52,7 +56,6 @@ class Subwords(Featurizer):
                 f"The tokenizer of {self.backbone.name} turns {share:.0%} of the training text into unknown "
                 "tokens. Choose a `backbone` for the corpus's language, or leave it out."
             )
-        return self.transform(rows)
 
     def transform(self, rows: pd.DataFrame) -> Any:
         return self.numbered(self.cleaner(rows))

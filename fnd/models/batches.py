@@ -1,6 +1,6 @@
 """Rows to batches."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -54,13 +54,17 @@ class LengthBatches(Sampler[list[int]]):
     def __len__(self) -> int:
         return -(-len(self.lengths) // self.batch_size)
 
+    def draw(self, rng: np.random.Generator) -> np.ndarray:
+        """An epoch's rows."""
+        return rng.permutation(len(self.lengths))
+
     def __iter__(self) -> Iterator[list[int]]:
         count = len(self.lengths)
         if self.seed is None:
             order, turns = np.argsort(self.lengths, kind="stable"), np.arange(len(self))
         else:
             rng = np.random.default_rng([self.seed, self.epoch])
-            order, turns = rng.permutation(count), rng.permutation(len(self))
+            order, turns = self.draw(rng), rng.permutation(len(self))
             order = order[
                 np.lexsort([self.lengths[order], np.arange(count) // (self.pool * self.batch_size)])
             ]
@@ -68,8 +72,7 @@ class LengthBatches(Sampler[list[int]]):
             yield order[start : start + self.batch_size].tolist()
 
 
-def batches(features: Encoded, labels: np.ndarray, batch_size: int, seed: int | None) -> DataLoader:
+def batches(features: Encoded, labels: np.ndarray, sampler: Iterable[list[int]]) -> DataLoader:
     rows = Rows(features, labels)
-    sampler = LengthBatches(features.lengths, batch_size, seed)
     # With its own generator a loader leaves the global one alone, so a resumed run draws the same dropout.
     return DataLoader(rows, batch_sampler=sampler, collate_fn=rows.collate, generator=torch.Generator())

@@ -16,16 +16,19 @@ from torch.nn import functional as F
 from torch.utils.data import DataLoader
 
 from fnd.data import Corpus
+from fnd.data.extra import with_columns
 from fnd.data.table import strings
 from fnd.errors import FndError, unknown
 from fnd.features import DEFAULT_CLEANING, Cleaner, Encoded, Featurizer, WordSequences
 from fnd.models import checkpoint as checkpoints
 from fnd.models.arguments import argument_names, require_positive
-from fnd.models.batches import Batch, batches
+from fnd.models.batches import Batch, LengthBatches, batches
 from fnd.models.metrics import MONITORS, best_threshold, scores
+from fnd.models.network import evaluating
 from fnd.models.optimizer import LazyAdam, clip_gradients
 from fnd.models.seen import SeenTexts
 from fnd.models.stopping import BestEpoch
+from fnd.models.tables import table_of
 from fnd.storage import atomic
 
 log = logging.getLogger(__name__)
@@ -61,6 +64,7 @@ class Detector(LightningModule):
     default_epochs = 10  # of `fnd fit`, where the trainer is given no `max_epochs`
     monitors = MONITORS
     extra_columns: Sequence[str] = ()
+    reads_images: bool | None = False
     network: nn.Module
 
     def __init__(
@@ -117,8 +121,13 @@ class Detector(LightningModule):
         raise FndError(f"{type(self).__name__} builds no network. Choose a detector from `fnd list`.")
 
     def loss(self, batch: Batch) -> Tensor:
-        weight = batch.labels.new_tensor(self.fake_weight)
-        return F.binary_cross_entropy_with_logits(self(batch.inputs), batch.labels, pos_weight=weight)
+        return self.label_loss(self(batch.inputs), batch.labels)
+
+    def label_loss(self, logits: Tensor, labels: Tensor) -> Tensor:
+        """Cross-entropy with the class weights."""
+        return F.binary_cross_entropy_with_logits(
+            logits, labels, pos_weight=labels.new_tensor(self.fake_weight)
+        )
 
     def configure_optimizers(self) -> Any:
         fused = self.device.type == "cpu"  # on a GPU, fusing would hide fp16's loss scale from clipping
@@ -139,6 +148,11 @@ class Detector(LightningModule):
         self.hparams.update(taken)
         self._hparams_initial.update(taken)  # what loggers get
         return taken
+
+    @property
+    def training_columns(self) -> Sequence[str]:
+        """The extra columns of training and validation rows. Beside the inputs, they may hold targets."""
+        return self.extra_columns
 
     @property
     def corpus(self) -> Corpus:
@@ -168,7 +182,7 @@ class Detector(LightningModule):
 
     def share_work(self, datamodule: Corpus, once: Callable[[str, Callable[[], Any]], Any]) -> None:
         """Fit the featurizer and encode the rows. A search does so once for all trials with the same key."""
-        train, val = (datamodule.rows(part, self.extra_columns) for part in ("train", "val"))
+        train, val = (datamodule.rows(part, self.training_columns) for part in ("train", "val"))
         featurizer, train_key, val_key = self.build_featurizer(), _digest(train), _digest(val)
 
         def fit() -> tuple[Featurizer, dict[str, Encoded]]:
@@ -205,8 +219,13 @@ class Detector(LightningModule):
         if "network" not in self._modules:
             raise FndError("This detector is not trained. Fit it, or open a checkpoint with `fnd.load`.")
         labels = rows["label"].to_numpy() if "label" in rows else np.zeros(len(rows))
-        seed = torch.initial_seed() if train else None
-        return batches(self.encoded(rows), labels, self.rows_per_batch(rows, train), seed)
+        features = self.encoded(rows)
+        return batches(features, labels, self.batch_sampler(rows, features.lengths, train))
+
+    def batch_sampler(self, rows: pd.DataFrame, lengths: np.ndarray, train: bool) -> Iterable[list[int]]:
+        return LengthBatches(
+            lengths, self.rows_per_batch(rows, train), torch.initial_seed() if train else None
+        )
 
     def encoded(self, rows: pd.DataFrame) -> Any:
         known = self._encoded.get(_digest(rows)) if self._encoded else None
@@ -267,35 +286,35 @@ class Detector(LightningModule):
         return {"row": batch.rows, "p_fake": self(batch.inputs).sigmoid()}
 
     @torch.inference_mode()
+    def map_rows(self, judge: Callable[[Any], Iterable[Any]], rows: pd.DataFrame) -> list[Any]:
+        """Apply a function of a batch's inputs, which gives one result per text, to the rows in their order."""
+        rows = with_columns(rows, self.extra_columns)
+        rows = rows.assign(title=strings(rows, "title"), text=strings(rows, "text"), label=0)
+        results: list[Any] = [None] * len(rows)
+        with evaluating(self):
+            for start in range(0, len(rows), PREDICT_ROWS):
+                for batch in self.loader(rows.iloc[start : start + PREDICT_ROWS]):
+                    inputs = self.transfer_batch_to_device(batch.inputs, self.device, 0)
+                    for row, result in zip(batch.rows.tolist(), judge(inputs), strict=True):
+                        results[start + row] = result
+        return results
+
     def logits(self, rows: pd.DataFrame) -> Tensor:
         """The logit of P(fake) for each row of a table with `text` and perhaps `title`, in its order."""
-        if missing := [name for name in self.extra_columns if name not in rows]:
-            raise FndError(
-                f"{type(self).__name__} also reads the column {missing[0]!r}. Give a table with it."
-            )
-        rows = rows.assign(title=strings(rows, "title"), text=strings(rows, "text"), label=0)
-        logits, was_training = torch.empty(len(rows)), self.training
-        self.eval()
-        for start in range(0, len(rows), PREDICT_ROWS):
-            for batch in self.loader(rows.iloc[start : start + PREDICT_ROWS]):
-                inputs = self.transfer_batch_to_device(batch.inputs, self.device, 0)
-                logits[start + batch.rows] = self(inputs).float().cpu()
-        self.train(was_training)
-        return logits
+        return torch.tensor(self.map_rows(lambda inputs: self(inputs).tolist(), rows))
 
-    def predict(self, texts: Iterable[str] | pd.DataFrame, titles: Iterable[str] | None = None) -> np.ndarray:
-        """P(fake) for each text, or for each row of a table with `text` and perhaps `title`."""
-        if not isinstance(texts, pd.DataFrame):
-            given = {"text": texts} | ({} if titles is None else {"title": titles})
-            columns = {
-                name: [cells] if isinstance(cells, str) else list(cells) for name, cells in given.items()
-            }
-            if len(set(map(len, columns.values()))) > 1:
-                raise FndError(f"There are {len(columns['text'])} texts but {len(columns['title'])} titles.")
-            texts = pd.DataFrame(columns)
-        if "text" not in texts:
-            raise FndError(f"The table needs a `text` column. It has {list(texts.columns)}.")
-        return self.logits(texts).double().sigmoid().numpy()
+    def predict(
+        self,
+        texts: Iterable[str] | pd.DataFrame,
+        titles: Iterable[str] | None = None,
+        images: Iterable[Any] | None = None,
+    ) -> np.ndarray:
+        """P(fake) for each text, or for each row of a table with `text` and perhaps `title` and `image`."""
+        if images is not None and not self.reads_images:
+            raise FndError(
+                f"This {type(self).__name__} reads no images. An MT5 that was trained with them does."
+            )
+        return self.logits(table_of(texts, titles, images)).double().sigmoid().numpy()
 
     # Checkpoints
 

@@ -1,5 +1,7 @@
 """The shape of a detector's network."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from torch import Tensor, nn
@@ -16,3 +18,14 @@ class Network(nn.Module):
 
     def forward(self, inputs: Any) -> Tensor:
         return self.head(self.features(inputs))
+
+
+@contextmanager
+def evaluating(module: nn.Module) -> Iterator[None]:
+    """Switch dropout off for a while."""
+    was_training = module.training
+    module.eval()
+    try:
+        yield
+    finally:
+        module.train(was_training)

@@ -45,18 +45,27 @@ class BestEpoch(Callback):
                 saver.mode, saver.kth_value = "max", -saver.kth_value
 
     def on_validation_end(self, trainer: Trainer, pl_module: Any) -> None:
-        if trainer.state.fn != TrainerFn.FITTING or trainer.sanity_checking:
-            return
-        scores, name = pl_module.scores["val"], pl_module.monitor.removeprefix("val/")
-        rank = (-scores[name] if name == "loss" else scores[name], -scores["loss"])
-        if rank > self.rank:
-            self.rank, self.waited, self.epoch, self.scores = rank, 0, trainer.current_epoch, scores
-            self.weights = {key: value.to("cpu", copy=True) for key, value in pl_module.state_dict().items()}
+        if trainer.state.fn == TrainerFn.FITTING and not trainer.sanity_checking:
+            self.judge(trainer, pl_module)
+
+    def judge(self, trainer: Trainer, pl_module: Any) -> None:
+        if self.keep_if_best(trainer, pl_module):
+            self.waited = 0
         elif self.scores.get("kappa", 0) > 0 or trainer.current_epoch >= WARM_UP:
             self.waited += 1
+        trainer.should_stop |= self.waited >= pl_module.patience or math.isnan(
+            pl_module.scores["val"]["loss"]
+        )
+
+    def keep_if_best(self, trainer: Trainer, pl_module: Any) -> bool:
+        scores, name = pl_module.scores["val"], pl_module.monitor.removeprefix("val/")
         if math.isnan(scores["loss"]) and not self.weights:
             raise FndError("Training diverged: the network's scores are NaN. Lower `lr`.")
-        trainer.should_stop |= self.waited >= pl_module.patience or math.isnan(scores["loss"])
+        rank = (-scores[name] if name == "loss" else scores[name], -scores["loss"])
+        if better := rank > self.rank:
+            self.rank, self.epoch, self.scores = rank, trainer.current_epoch, scores
+            self.weights = {key: value.to("cpu", copy=True) for key, value in pl_module.state_dict().items()}
+        return better
 
     def on_train_start(self, trainer: Trainer, pl_module: Any) -> None:
         trainer.should_stop |= self.waited >= pl_module.patience  # resumed after its last epoch

@@ -14,7 +14,7 @@ from lightning.pytorch.utilities.seed import isolate_rng
 from fnd.errors import FndError
 from fnd.optim.plan import Once, Plan
 from fnd.optim.progress import Progress, log_trials, plain
-from fnd.optim.recipe import Template
+from fnd.optim.recipe import Recipe, Template
 from fnd.optim.record import Record, plain_json
 from fnd.optim.rounds import Candidate, Outcome, Rounds
 from fnd.optim.trial import Trial, check_metric, run_trial
@@ -95,7 +95,9 @@ class Driver:
         self.workers.warm(len(candidates))  # They import while the shared work is done here.
         self.shared_plan = self.shared_plan or self.workers.share(replace(self.plan, device=self.device))
         if not self.record.trials:
-            check_metric(self.plan, self.template.recipe({}, self.plan.seed), self.once)
+            first = self.template.recipe({}, self.plan.seed)
+            self.shared_keys(first)  # here its notices show, and it may take long
+            check_metric(self.plan, first, self.once)
         for result in self.workers.run(self.jobs(candidates)):
             self.store(result)
 
@@ -109,9 +111,7 @@ class Driver:
             try:
                 with isolate_rng():
                     recipe = self.template.recipe(candidate.params, self.plan.seed)
-                    keys = []
-                    if hasattr(recipe.kind, "share_work"):
-                        keys = self.once.offer(recipe.build(self.plan.seed), self.plan.data.get("datamodule"))
+                    keys = self.shared_keys(recipe)
             except Exception as error:
                 self.store(failure(error, trial))
                 continue
@@ -124,6 +124,12 @@ class Driver:
                 run_trial,
                 (self.shared_plan, recipe, replace(trial, curve=[]), candidate.should_stop, keys, *values),
             )
+
+    def shared_keys(self, recipe: Recipe) -> list[str]:
+        """Do the shared work that this module asks for."""
+        if not hasattr(recipe.kind, "share_work"):
+            return []
+        return self.once.offer(recipe.build(self.plan.seed), self.plan.data.get("datamodule"))
 
     def store(self, result: Result) -> None:
         trial: Trial = result.value or replace(result.key, error=result.error, details=result.details)

@@ -1,9 +1,11 @@
 """What the trials of a search inherit from the user's trainer, and the work that they share."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from copy import copy, deepcopy
 from dataclasses import asdict, dataclass, field
 from datetime import timedelta
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -15,6 +17,7 @@ from fnd.errors import FndError
 from fnd.optim.fingerprint import fingerprint
 from fnd.optim.objective import Objective
 from fnd.optim.recipe import Recipe, seed_generators
+from fnd.optim.resuming import EpochSaver
 
 LIMITS = (
     *("max_epochs", "min_epochs", "max_steps", "min_steps", "limit_train_batches", "limit_val_batches"),
@@ -36,8 +39,14 @@ KEPT_CALLBACKS = (
 class Once:
     """The `once` of `share_work`: computes each key's value one time, under the search's seed."""
 
-    def __init__(self, seed: int, values: dict[str, Any] | None = None) -> None:
-        self.seed = seed
+    def __init__(
+        self,
+        seed: int,
+        values: dict[str, Any] | None = None,
+        plan: "Plan | None" = None,
+        folder: Path | None = None,
+    ) -> None:
+        self.seed, self.plan, self.folder = seed, plan, folder
         self.values = values or {}
 
     def __call__(self, key: str, compute: Callable[[], Any]) -> Any:
@@ -47,6 +56,21 @@ class Once:
                 self.values[key] = compute()
         return self.values[key]
 
+    def _train(self, key: str, module: LightningModule) -> Trainer:
+        """Fit a module as a trial would be fitted, for shared work that is itself a training. It is saved in
+        the search's folder after each epoch, and resumed from there."""
+        assert self.plan and self.folder
+        path = self.folder / f"shared-{fingerprint([key, self.plan.identity()])[:12]}.ckpt"
+        with warnings.catch_warnings(action="ignore"):
+            trainer = self.plan.trainer(EpochSaver(path))
+            trainer.fit(
+                module,
+                **deepcopy(self.plan.data),
+                ckpt_path=path if path.exists() else None,
+                weights_only=True,
+            )
+        return trainer
+
     def offer(self, module: LightningModule, datamodule: LightningDataModule | None) -> list[str]:
         """Call the module's hook, if it has one, and return the keys that it asked for."""
         keys: list[str] = []
@@ -55,6 +79,8 @@ class Once:
             keys.append(key)
             return self(key, compute)
 
+        if self.plan:
+            once.train = self._train  # type: ignore[attr-defined]
         if share_work := getattr(module, "share_work", None):
             share_work(datamodule, once)
         return list(dict.fromkeys(keys))
@@ -134,10 +160,15 @@ class Plan:
         self, recipe: Recipe, once: Once, watcher: Callback, **changes: Any
     ) -> tuple[Trainer, LightningModule, dict[str, Any]]:
         """A trainer, a module and data that no other trial has touched."""
+        trainer, module = self.trainer(watcher, **changes), recipe.build(self.seed)
+        data = deepcopy(self.data)  # A loader's generator, for one, moves on as it is used.
+        once.offer(module, data.get("datamodule"))
+        return trainer, module, data
+
+    def trainer(self, watcher: Callback, **changes: Any) -> Trainer:
         torch.set_float32_matmul_precision(self.matmul_precision)
         torch.set_default_dtype(self.dtype)
-        data = deepcopy(self.data)  # A loader's generator, for one, moves on as it is used.
-        trainer = Trainer(
+        return Trainer(
             **self.limits | changes,
             accelerator=self.device.type,
             devices=[self.device.index or 0] if self.device.type == "cuda" else 1,
@@ -149,6 +180,3 @@ class Plan:
             enable_model_summary=False,
             num_sanity_val_steps=0,
         )
-        module = recipe.build(self.seed)
-        once.offer(module, data.get("datamodule"))
-        return trainer, module, data

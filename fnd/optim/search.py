@@ -155,7 +155,7 @@ class MetaheuristicSearch(Callback):
             template.saved["monitor"] = self.monitor
         default_seed = torch.initial_seed() % 2**32 if "PL_GLOBAL_SEED" in os.environ else 0
         seed = default_seed if self.seed is None else self.seed
-        plan, once = Plan.of(trainer, objective, seed), Once(seed)
+        plan = Plan.of(trainer, objective, seed)
         gpus = float(plan.device.type == "cuda") if self.gpus is None else self.gpus
         workers = open_workers(self.workers, self.threads, gpus, self.ray)
         # A worker sees only the GPUs that it was given, so its own is the first.
@@ -167,6 +167,7 @@ class MetaheuristicSearch(Callback):
         identity |= {"algorithm": self.algorithm.settings()}
         identity |= {"prune": self.prune.settings() if isinstance(self.prune, Halving) else self.prune}
         folder = Path(self.directory or _new_folder(trainer))
+        once = Once(seed, plan=plan, folder=folder)
         with Record(folder, identity, self.budget, objective) as record, workers:
             stored = f", after {len(record.trials)} stored trials" if record.trials else ""
             log.info(

@@ -116,7 +116,7 @@ def run_trial(
     """Train one configuration. `keys` and `values` are the shared work that it needs."""
     started = time.perf_counter()
     with quiet(), isolate_rng():
-        once = Once(plan.seed, dict(zip(keys, values, strict=True)))
+        once = Once(plan.seed, dict(zip(keys, values, strict=True)), plan)
         trainer, module, data = plan.prepare(recipe, once, _Watcher(trial, plan.objective, should_stop))
         try:
             trainer.fit(module, **data)

@@ -63,7 +63,7 @@ class RunFolder:
 
     def has_results(self) -> bool:
         """Whether anything was trained here. If not, other settings may take the folder over."""
-        return any(path.exists() for path in (self.best, self.last, self.path / "trials.csv"))
+        return any(self.path.glob("[!.]*.ckpt")) or (self.path / "trials.csv").exists()
 
     def record(self) -> dict[str, Any]:
         record = self._read(f"{self.kind}.json")

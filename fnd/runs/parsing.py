@@ -18,6 +18,7 @@ from fnd.models import Detector
 from fnd.runs.mistakes import short_errors
 
 _PACKAGE = Path(fnd.__file__).parent
+BACKBONES = ("backbone", "vision_backbone")
 CONFIGS = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
 
 
@@ -103,6 +104,8 @@ class CheckpointParser(argparse.ArgumentParser):
         self.add_argument(
             "--model", help="Your own detector's class, as MODULE.CLASS, unless --config names it."
         )
+        for flag in BACKBONES:
+            self.add_argument(f"--{flag}", help=f"Where the checkpoint's {flag} folder is, if it has moved.")
 
     def detector(self, options: argparse.Namespace) -> Detector:
         """The checkpoint's detector, after importing any class that the user named."""
@@ -120,4 +123,5 @@ class CheckpointParser(argparse.ArgumentParser):
                     raise FndError(
                         f"Cannot import {path}: {error}. Run from the folder that holds it."
                     ) from error
-        return Detector.load_from_checkpoint(options.ckpt_path)
+        moved = {name: folder for name in BACKBONES if (folder := getattr(options, name))}
+        return Detector.load_from_checkpoint(options.ckpt_path, **moved)

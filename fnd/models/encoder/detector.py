@@ -4,7 +4,6 @@ import math
 from functools import partial
 from typing import Any, Literal
 
-import numpy as np
 import pandas as pd
 from torch.optim.lr_scheduler import LambdaLR
 
@@ -91,8 +90,9 @@ class Encoder(Pretrained):
     def on_train_start(self) -> None:
         network, train = self.network, self.corpus.rows("train")
         texts = self.encoded(train)
-        tokens = int(np.quantile(texts.lengths, 0.9)) * min(self.batch_size, len(train))
-        require_memory(self, network.stack.depth - network.cut, network.encoder.config.hidden_size, tokens)
+        require_memory(
+            self, network.stack.depth - network.cut, network.encoder.config.hidden_size, texts.lengths
+        )
         self.precompute(pd.concat([train, self.corpus.rows("val")]))
         if not self.global_step:
             network.fit_scale(texts)

@@ -13,11 +13,10 @@ from fnd.features.sequences import Sequences
 from fnd.models.encoder.stacks import Stack, stack_of
 from fnd.models.network import Network
 from fnd.models.pretrained.cache import Cache
-from fnd.models.pretrained.packing import Packing, as_bytes, some
+from fnd.models.pretrained.packing import FROZEN_BATCH, Packing, fetch_texts, fill_texts
 from fnd.models.pretrained.weights import frozen, store_only
 
 POOLED = 3  # frozen layers whose mean over the tokens the head reads
-FROZEN_BATCH = 8
 SCALE_TEXTS = 512
 
 
@@ -68,13 +67,7 @@ class EncoderNetwork(Network):
 
     def precompute(self, texts: Sequences) -> None:
         if self.cut:
-            heights = self.cut + texts.lengths * self.tunes
-            self.cache.fill(
-                [text.tobytes() for text in np.split(texts.ids, texts.starts[1:])],
-                heights,
-                lambda rows: self._frozen_outputs(texts.take(rows)),
-                FROZEN_BATCH,
-            )
+            fill_texts(self.cache, texts, self.cut + texts.lengths * self.tunes, self._frozen_outputs)
 
     def fit_scale(self, texts: Sequences) -> None:
         """Standardise by a sample of the training texts. Unscaled, a few constant directions drown the rest."""
@@ -87,12 +80,11 @@ class EncoderNetwork(Network):
             self.spread.copy_(spread.clamp(min=1e-3))
 
     def _fetched(self, tokens: Tokens) -> list[Tensor]:
-        outputs = self.cache.fetch(as_bytes(tokens), lambda texts: self._frozen_outputs(some(tokens, texts)))
-        return [output.to(self.centre) for output in outputs]
+        return [output.to(self.centre) for output in fetch_texts(self.cache, tokens, self._frozen_outputs)]
 
     def _frozen_outputs(self, tokens: Tokens) -> list[Tensor]:
         """For each text, every frozen layer's mean, followed by the tokens that enter the trained layers."""
-        batch = Packing(Tokens(*(part.to(self.centre.device) for part in tokens)))
+        batch = Packing(tokens, self.centre.device)
         with frozen(self.encoder):
             layers = [batch.split(states) for states in self.stack.lower(batch, self.cut)]
         return [

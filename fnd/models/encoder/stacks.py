@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from fnd.models.pretrained.attention import attend_folded
 from fnd.models.pretrained.packing import Packing
 
 BERT_LIKE = ("bert", "roberta", "xlm-roberta", "camembert")
@@ -87,25 +87,20 @@ class BertStack(Stack):
 def _all_tokens(layer: Any, states: Tensor, batch: Packing) -> Tensor:
     attention = layer.attention.self
     query, key, value = (
-        batch.pad(project(states)).unflatten(2, (attention.num_attention_heads, -1)).transpose(1, 2)
+        batch.pad_heads(project(states), attention.num_attention_heads)
         for project in (attention.query, attention.key, attention.value)
     )
     dropout = attention.dropout.p * attention.training
     mixed = F.scaled_dot_product_attention(query, key, value, batch.mask[:, None, None], dropout)
-    return layer.feed_forward_chunk(
-        layer.attention.output(batch.pack(mixed.transpose(1, 2)).flatten(1), states)
-    )
+    return layer.feed_forward_chunk(layer.attention.output(batch.pack_heads(mixed), states))
 
 
 def _first_token(layer: Any, states: Tensor, batch: Packing) -> Tensor:
-    """With one query a text, the key's weights can go to the query and the value's to the weighted sum, so
-    nothing is projected per token. The key's bias shifts all of a query's scores alike, and drops out."""
+    """The head reads no other token of the last layer."""
     attention, states = layer.attention.self, batch.pad(states)
-    heads = (attention.num_attention_heads, -1)
-    query = attention.query(states[:, 0]).unflatten(1, heads)
-    probe = torch.einsum("bhd,hdw->bhw", query, attention.key.weight.unflatten(0, heads))
-    scores = (probe @ states.mT * query.shape[2] ** -0.5).masked_fill(~batch.mask[:, None], -torch.inf)
-    weights = attention.dropout(scores.softmax(dim=2))
-    mixed = torch.einsum("bhw,hdw->bhd", weights @ states, attention.value.weight.unflatten(0, heads))
-    mixed = mixed + weights.sum(dim=2, keepdim=True) * attention.value.bias.unflatten(0, heads)
+    query = attention.query(states[:, 0]).unflatten(1, (attention.num_attention_heads, 1, -1))
+    dropout = attention.dropout.p * attention.training
+    mixed = attend_folded(
+        query * query.shape[3] ** -0.5, states, batch.mask, attention.key, attention.value, dropout
+    )
     return layer.feed_forward_chunk(layer.attention.output(mixed.flatten(1), states[:, 0]))

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import psutil
 import torch
 from lightning.pytorch import Callback, Trainer
@@ -11,13 +12,14 @@ from fnd.errors import FndError
 GB = 10**9
 
 
-def require_memory(detector: Any, trained_layers: int, width: int, tokens: int) -> None:
+def require_memory(detector: Any, trained_layers: int, width: int, lengths: np.ndarray) -> None:
     """Refuse a CPU training that cannot fit, since the system would end it without a word.
 
     A low estimate: a gradient and two moments for each trained weight, and the 16 vectors a token that a
     transformer layer keeps for its backward pass at the least.
     """
     weights = sum(weight.numel() for weight in detector.parameters() if weight.requires_grad)
+    tokens = int(lengths.mean() * min(detector.batch_size, len(lengths)))
     needed = 4 * (3 * weights + 16 * trained_layers * width * tokens)
     if detector.device.type == "cpu" and needed > (free := psutil.virtual_memory().available):
         raise FndError(

@@ -8,6 +8,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from fnd.models.network import evaluating
+
 
 def store_only(module: nn.Module, trained: Collection[Tensor]) -> None:
     """Leave all but `trained` out of the module's `state_dict`. On loading, the rest stays as it is."""
@@ -25,17 +27,6 @@ def _leave_out(names: list[str], module: nn.Module, state: dict[str, Any], prefi
 def _fill_in(names: list[str], module: nn.Module, state: dict[str, Any], prefix: str, *_: Any) -> None:
     own = dict(module.named_parameters(remove_duplicate=False)) | dict(module.named_buffers())
     state.update({prefix + name: own[name] for name in names})
-
-
-@contextmanager
-def evaluating(module: nn.Module) -> Iterator[None]:
-    """Switch dropout off for a while."""
-    was_training = module.training
-    module.eval()
-    try:
-        yield
-    finally:
-        module.train(was_training)
 
 
 @contextmanager

@@ -13,6 +13,7 @@ from lightning.pytorch import Callback
 import fnd
 from fnd.data import Files
 from fnd.errors import FndError
+from fnd.evaluation import check_detector
 from fnd.features import Cleaner, Tokens
 from fnd.features.hub import Backbone
 from fnd.features.subwords import Subwords
@@ -49,6 +50,11 @@ def test_every_mode_equals_the_librarys_model_in_outputs_and_gradients(kind, tmp
             if weight.requires_grad:
                 ours = torch.zeros_like(weight) if weight.grad is None else weight.grad
                 torch.testing.assert_close(ours, reference.get_parameter(name).grad, atol=1e-4, rtol=1e-3)
+
+
+@pytest.mark.parametrize(("detector", "layers"), [(BERT, 2), (RoBERTa, "all")])
+def test_conformance(detector, layers, bert):
+    check_detector(detector, backbone=bert, trained_layers=layers, lr=3e-3, head_lr=1e-2, max_epochs=4)
 
 
 def test_an_encoder_with_shared_layers_trains_whole_or_not_at_all(tmp_path, news):

@@ -41,3 +41,31 @@ def save_encoder(folder, texts, kind="bert", seed=0):
                 weight.normal_(std=0.1)
     model.save_pretrained(folder)
     return str(folder)
+
+
+def save_t5(folder, texts, kind="mt5", tied=False):
+    size = save_tokenizer(folder, [*texts, "real fake"], "$A </s>")
+    settings = {"d_model": 32, "d_kv": 8, "d_ff": 48, "num_layers": 2, "num_heads": 2, "dropout_rate": 0.05}
+    ids = {"vocab_size": size, "pad_token_id": 0, "eos_token_id": 3, "decoder_start_token_id": 0}
+    torch.manual_seed(0)
+    model = transformers.AutoModelForSeq2SeqLM.from_config(
+        transformers.AutoConfig.for_model(kind, **settings, **ids)
+    )
+    if not tied:
+        model.lm_head.weight = torch.nn.Parameter(0.2 * torch.randn(size, 32))
+    model.save_pretrained(folder)
+    return str(folder)
+
+
+def save_vision(folder):
+    torch.manual_seed(0)
+    sizes = {
+        "hidden_size": 16,
+        "num_hidden_layers": 4,
+        "num_attention_heads": 2,
+        "image_size": 16,
+        "patch_size": 8,
+    }
+    transformers.Dinov2Model(transformers.Dinov2Config(**sizes)).save_pretrained(folder)
+    (folder / "preprocessor_config.json").write_text('{"image_processor_type": "BitImageProcessor"}')
+    return str(folder)

@@ -1,0 +1,65 @@
+"""What a summarising detector reads: a text, perhaps an image, and a reference summary."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from fnd.data.table import strings
+from fnd.features.images import Picture, find_pictures
+from fnd.features.sequences import Sequences, Tokens
+from fnd.features.subwords import Subwords
+
+LEAD_WORDS = 40
+
+
+class PostBatch(NamedTuple):
+    """`view` picks one augmentation of each picture, and 0 none."""
+
+    text: Tokens
+    summary: Tokens
+    pictures: list[Picture | None]
+    view: int = 0
+
+
+class EncodedPosts:
+    def __init__(self, texts: Sequences, summaries: Sequences, pictures: list[Picture | None]) -> None:
+        self.texts, self.summaries, self.pictures, self.lengths = texts, summaries, pictures, texts.lengths
+
+    def take(self, rows: np.ndarray) -> PostBatch:
+        return PostBatch(
+            self.texts.take(rows), self.summaries.take(rows), [self.pictures[row] for row in rows]
+        )
+
+
+@dataclass
+class Posts(Subwords):
+    """`summary` is "headline", "lead" or a column. A row without that summary has its first words for one."""
+
+    summary: str = "headline"
+    summary_tokens: int = 48
+    images: bool = False
+
+    def fit(self, rows: pd.DataFrame, seed: int) -> EncodedPosts:
+        self.require_known(rows)
+        return self._encoded(rows, "train on the text alone with --model.images false")
+
+    def transform(self, rows: pd.DataFrame) -> EncodedPosts:
+        return self._encoded(rows, "leave the images out to judge the text alone")
+
+    def _encoded(self, rows: pd.DataFrame, advice: str) -> EncodedPosts:
+        pictures = find_pictures(list(strings(rows, "image")) if self.images else [""] * len(rows), advice)
+        given = strings(rows, self.summary).str.strip() if self.summary not in ("headline", "lead") else ""
+        if self.summary == "headline":  # taken out of the input, where it could just be copied
+            summarises = rows["text"].str.strip().str.len() > rows["title"].str.strip().str.len()
+            given, rows = (
+                rows["title"].where(summarises, ""),
+                rows.assign(title=rows["title"].mask(summarises, "")),
+            )
+        texts = list(self.cleaner(rows))
+        summaries = (
+            summary or " ".join(text.split(maxsplit=LEAD_WORDS)[:LEAD_WORDS])
+            for summary, text in zip(self.cleaner(rows.assign(title="", text=given)), texts, strict=True)
+        )
+        return EncodedPosts(self.numbered(texts), self.numbered(summaries, self.summary_tokens), pictures)
