@@ -9,8 +9,7 @@ from hypothesis import strategies as st
 from torch import nn
 
 from fnd.features import Tokens
-from fnd.models.layers import Embedded, Embedding
-from fnd.models.layers.elman import Elman
+from fnd.models.layers import Elman, Embedded, Embedding
 
 
 def compare(sizes, units, layers, seed, dtype=torch.float32, scale=1):

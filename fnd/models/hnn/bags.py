@@ -5,7 +5,7 @@ from torch import Tensor
 
 from fnd.features import Tokens
 from fnd.features.sequences import FIRST_WORD, PADDING
-from fnd.models.layers.embedding import Embedding
+from fnd.models.layers import Embedding
 
 
 class Bag(Embedding):

@@ -8,8 +8,7 @@ from torch import Tensor, nn
 from fnd.features import Tokens
 from fnd.models.hnn.adversary import Adversary
 from fnd.models.hnn.bags import Bag
-from fnd.models.layers import Embedded, Embedding, MaxConv
-from fnd.models.layers.elman import Elman
+from fnd.models.layers import Elman, Embedded, Embedding, MaxConv
 from fnd.models.network import Network
 
 WIDTHS = (3, 4, 5)

@@ -12,6 +12,7 @@ from torch.nn import functional as F
 
 from fnd.models.layers.embedding import Embedded
 from fnd.models.layers.kernels import NEGLIGIBLE, ONE, kernel, tanh
+from fnd.models.layers.packing import Packing, empty
 
 
 class Elman(nn.RNN):
@@ -24,14 +25,9 @@ class Elman(nn.RNN):
         if not words.suits_kernels:
             return Embedded.from_dense(super().forward(words.dense())[0], words.lengths)
 
-        # A row per token, step by step with the longest text first: the texts still being read are adjacent.
-        order = words.lengths.argsort(descending=True, stable=True)
-        step, rank = words.mask[order].T.nonzero(as_tuple=True)
-        text, counts = order[rank], step.bincount().tolist()
-        rows = torch.zeros_like(words.positions)
-        rows[text, step] = torch.arange(len(step))
+        text, step, counts = packing = Packing.of(words)
+        rows = packing.unpack(step, words).positions
         previous = rows[text, step - 1][counts[0] :]
-
         states = words.vectors
         for layer, (w_input, w_state, b_input, b_state) in enumerate(self.all_weights):
             inputs = F.linear(states, w_input, b_input + b_state)
@@ -60,7 +56,7 @@ class _Recurrence(torch.autograd.Function):
     @once_differentiable
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor | None, None, None]:
         states, weight, previous = ctx.saved_tensors
-        grad = grad.clone(memory_format=torch.contiguous_format)
+        grad = empty(*grad.shape).copy_(grad)
         later = grad[:0]
         for now, state in zip(grad.split(ctx.counts)[::-1], states.split(ctx.counts)[::-1], strict=True):
             now[: len(later)].addmm_(later, weight)
@@ -68,7 +64,8 @@ class _Recurrence(torch.autograd.Function):
             later = now
         if not ctx.needs_input_grad[1]:
             return grad, None, None, None
-        return grad, grad[ctx.counts[0] :].T @ states.index_select(0, previous), None, None
+        entering = torch.index_select(states, 0, previous, out=empty(len(previous), len(weight)))
+        return grad, grad[ctx.counts[0] :].T @ entering, None, None
 
 
 @kernel
