@@ -2,12 +2,12 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: install demo test lint bench
+.PHONY: install demo test test-hub lint bench
 install: $(VENV)/.installed
 
 $(VENV)/.installed: pyproject.toml constraints.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev,ray]'
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev,graph,ray]'
 	touch $@
 
 demo: install
@@ -19,6 +19,9 @@ demo: install
 
 test: install
 	$(BIN)/pytest --quiet --numprocesses 2 --dist loadfile
+
+test-hub: install
+	$(BIN)/pytest --quiet -m hub
 
 lint: install
 	$(BIN)/ruff check .

@@ -11,10 +11,11 @@ from uuid import uuid4
 from platformdirs import user_cache_path
 
 
-def cache_dir(name: str) -> Path:
+def cache_dir(name: str, create: bool = True) -> Path:
     """A folder in this user's cache, which `FND_CACHE` moves. Anything in it can be deleted."""
     folder = Path(os.environ.get("FND_CACHE") or user_cache_path("fnd")) / name
-    folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+    if create:
+        folder.mkdir(parents=True, exist_ok=True, mode=0o700)
     return folder
 
 

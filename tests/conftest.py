@@ -48,13 +48,15 @@ def train(news):
 
     from fnd.data import Files
 
-    def fit(detector, data=None, seed=0, **settings):
+    def fit(detector, data=None, seed=0, resume=None, **settings):
         seed_everything(seed, verbose=False)
         off = {"logger": False, "enable_checkpointing": False, "enable_progress_bar": False}
         trainer = Trainer(
             **{"max_epochs": 3, "accelerator": "cpu", "enable_model_summary": False} | off | settings
         )
-        trainer.fit(detector, datamodule=data or Files(news, split="random", ratios=(2, 1, 1)))
+        trainer.fit(
+            detector, datamodule=data or Files(news, split="random", ratios=(2, 1, 1)), ckpt_path=resume
+        )
         return trainer
 
     return fit

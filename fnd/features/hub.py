@@ -39,8 +39,9 @@ class Backbone:
         found = _content(tuple((path, path.stat().st_ctime_ns, path.stat().st_size) for path in files))
         if revision not in (None, found):
             raise FndError(
-                f"The files in {folder} are not those of revision {revision}. A checkpoint needs the backbone "
-                "that it was trained on, so restore them. To train on them as they are, set the revision to null."
+                f"The files in {folder} are not those of revision {revision}. A checkpoint needs the "
+                "backbone that it was trained on, so restore them. To train on them as they are, set the "
+                "revision to null."
             )
         return cls(str(folder), found)
 
@@ -134,8 +135,8 @@ def _explained(name: str) -> Iterator[None]:
                 "transformers supports."
             ) from error
         raise FndError(
-            f"The backbone {name} cannot be loaded. Check its name and the connection to the Hugging Face hub, "
-            f"or give a folder that holds the model. ({type(error).__name__}: {cause})"
+            f"The backbone {name} cannot be loaded. Check its name, any `revision`, and the connection to "
+            f"the Hugging Face hub, or give a folder that holds the model. ({type(error).__name__}: {cause})"
         ) from error
     finally:
         hub_logging.set_verbosity(level)

@@ -15,7 +15,25 @@ from fnd.models.rivals import CNN, CNNLSTM, LSTM, RNN, BiLSTM
 from fnd.models.tfidf_linear import TfidfLinear
 
 __all__ = [
-    *("Detector", "Estimator", "Network"),
-    *("CNNBiLSTM", "DBN", "HNN", "QCLSTM", "TfidfLinear", "BERT", "RoBERTa", "MT5"),
-    *("Autoencoder", "BiLSTM", "CNN", "CNNLSTM", "LSTM", "RNN", "GAT", "RGCN", "RGT", "SGC"),
+    "BERT",
+    "CNN",
+    "CNNLSTM",
+    "DBN",
+    "GAT",
+    "HNN",
+    "LSTM",
+    "MT5",
+    "QCLSTM",
+    "RGCN",
+    "RGT",
+    "RNN",
+    "SGC",
+    "Autoencoder",
+    "BiLSTM",
+    "CNNBiLSTM",
+    "Detector",
+    "Estimator",
+    "Network",
+    "RoBERTa",
+    "TfidfLinear",
 ]

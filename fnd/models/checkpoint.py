@@ -1,4 +1,5 @@
-"""The one way to open a checkpoint: a local file of tensors and plain values, for a known class."""
+"""What a checkpoint holds, and the one way to open it: a local file of tensors and plain values, for a known
+class."""
 
 import os
 import pickle
@@ -10,11 +11,62 @@ from zipfile import BadZipFile, ZipFile, is_zipfile
 
 import numpy as np
 import torch
+from lightning.pytorch import __version__
 
-from fnd.errors import FndError
+from fnd.errors import FndError, unknown
+from fnd.models.seen import SeenTexts
+from fnd.storage import atomic
 
 FORMAT = 1
 T = TypeVar("T")
+
+
+def describe(detector: Any) -> dict[str, Any]:
+    """All that a checkpoint holds of a detector, but its weights."""
+    return {
+        "hyper_parameters": plain(detector.hparams),
+        "fnd": {
+            "format": FORMAT,
+            "detector": class_path(type(detector)),
+            "featurizer": detector.featurizer.state_dict(),
+            "trained_on": torch.tensor(detector.trained_on.known),
+            "data": detector.data_record,
+            "threshold": detector.threshold,
+        },
+    }
+
+
+def restore(detector: Any, stored: dict[str, Any]) -> None:
+    detector.featurizer = detector.build_featurizer()
+    detector.featurizer.load_state_dict(stored["featurizer"])
+    detector.trained_on, detector.data_record = SeenTexts(stored["trained_on"].numpy()), stored["data"]
+    detector.threshold, detector.network = stored["threshold"], detector.build_network()
+
+
+def save(detector: Any, path: Path) -> None:
+    checkpoint = {"pytorch-lightning_version": __version__, "state_dict": detector.state_dict()}
+    detector.on_save_checkpoint(checkpoint)
+    with atomic(path) as scratch:
+        torch.save(checkpoint, scratch)
+
+
+def load(base: type[T], path: str | Path, changes: dict[str, Any]) -> T:
+    checkpoint = read_checkpoint(path)
+    try:
+        arguments = checkpoint["hyper_parameters"]
+        for name in changes.keys() - arguments.keys():
+            raise unknown("argument", name, arguments)
+        detector: Any = find_class(checkpoint["fnd"]["detector"], base)(**arguments | changes)
+        detector.on_load_checkpoint(checkpoint)
+        detector.load_state_dict(checkpoint["state_dict"])
+    except FndError:
+        raise
+    except (KeyError, TypeError, ValueError, AttributeError, RuntimeError) as error:
+        raise FndError(
+            f"{path} is damaged, or its detector's code has changed since it was trained "
+            f"({type(error).__name__}: {error}). Train again, or restore that code."
+        ) from error
+    return detector
 
 
 def read_checkpoint(path: str | Path) -> dict[str, Any]:

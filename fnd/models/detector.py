@@ -9,7 +9,7 @@ from typing import Any, Literal, Self
 import numpy as np
 import pandas as pd
 import torch
-from lightning.pytorch import Callback, LightningModule, __version__
+from lightning.pytorch import Callback, LightningModule
 from lightning.pytorch.trainer.states import TrainerFn
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -29,7 +29,6 @@ from fnd.models.optimizer import LazyAdam, clip_gradients
 from fnd.models.seen import SeenTexts
 from fnd.models.stopping import BestEpoch
 from fnd.models.tables import table_of
-from fnd.storage import atomic
 
 log = logging.getLogger(__name__)
 
@@ -187,7 +186,7 @@ class Detector(LightningModule):
 
         def fit() -> tuple[Featurizer, dict[str, Encoded]]:
             encoded = {train_key: featurizer.fit(train, torch.initial_seed())}
-            return featurizer, encoded | {val_key: featurizer.transform(val)}
+            return featurizer, encoded | ({val_key: featurizer.transform(val)} if len(val) else {})
 
         self.featurizer, self._encoded = once(f"{featurizer!r} {train_key} {val_key}", fit)
 
@@ -287,7 +286,7 @@ class Detector(LightningModule):
 
     @torch.inference_mode()
     def map_rows(self, judge: Callable[[Any], Iterable[Any]], rows: pd.DataFrame) -> list[Any]:
-        """Apply a function of a batch's inputs, which gives one result per text, to the rows in their order."""
+        """The rows' results in their order, from a function that gives one for each text of a batch."""
         rows = with_columns(rows, self.extra_columns)
         rows = rows.assign(title=strings(rows, "title"), text=strings(rows, "text"), label=0)
         results: list[Any] = [None] * len(rows)
@@ -319,29 +318,15 @@ class Detector(LightningModule):
     # Checkpoints
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        checkpoint["hyper_parameters"] = checkpoints.plain(self.hparams)
-        checkpoint["fnd"] = {
-            "format": checkpoints.FORMAT,
-            "detector": checkpoints.class_path(type(self)),
-            "featurizer": self.featurizer.state_dict(),
-            "trained_on": torch.tensor(self.trained_on.known),
-            "data": self.data_record,
-            "threshold": self.threshold,
-        }
+        checkpoint |= checkpoints.describe(self)
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        stored = checkpoint["fnd"]
-        self.featurizer, self._encoded = self.build_featurizer(), {}
-        self.featurizer.load_state_dict(stored["featurizer"])
-        self.trained_on, self.data_record = SeenTexts(stored["trained_on"].numpy()), stored["data"]
-        self.threshold, self.network = stored["threshold"], self.build_network()
+        self._encoded = {}
+        checkpoints.restore(self, checkpoint["fnd"])
 
     def save(self, path: str | Path) -> None:
         """Write what prediction needs, without the optimiser's state."""
-        checkpoint = {"pytorch-lightning_version": __version__, "state_dict": self.state_dict()}
-        self.on_save_checkpoint(checkpoint)
-        with atomic(Path(path)) as scratch:
-            torch.save(checkpoint, scratch)
+        checkpoints.save(self, Path(path))
 
     @classmethod
     def load_from_checkpoint(cls, checkpoint_path: Any, map_location: Any = None, **changes: Any) -> Self:  # type: ignore[override]
@@ -349,22 +334,7 @@ class Detector(LightningModule):
 
         `changes` replace stored arguments, such as a `backbone` folder that has moved.
         """
-        checkpoint = checkpoints.read_checkpoint(checkpoint_path)
-        try:
-            arguments = checkpoint["hyper_parameters"]
-            for name in changes.keys() - arguments.keys():
-                raise unknown("argument", name, arguments)
-            detector = checkpoints.find_class(checkpoint["fnd"]["detector"], cls)(**arguments | changes)
-            detector.on_load_checkpoint(checkpoint)
-            detector.load_state_dict(checkpoint["state_dict"])
-        except FndError:
-            raise
-        except (KeyError, TypeError, ValueError, AttributeError, RuntimeError) as error:
-            raise FndError(
-                f"{checkpoint_path} is damaged, or its detector's code has changed since it was trained "
-                f"({type(error).__name__}: {error}). Train again, or restore that code."
-            ) from error
-        return detector.to(map_location or "cpu").eval()
+        return checkpoints.load(cls, checkpoint_path, changes).to(map_location or "cpu").eval()
 
 
 def _digest(rows: pd.DataFrame) -> str:

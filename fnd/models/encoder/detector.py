@@ -22,8 +22,8 @@ class Encoder(Pretrained):
     """A pretrained text encoder under a classification head.
 
     Args:
-        trained_layers: How many of the top layers are trained: 0 for a head alone, `all` for full fine-tuning.
-            The outputs of the layers below are computed once, and cached on disk.
+        trained_layers: How many of the top layers are trained: 0 for a head alone, `all` for full
+            fine-tuning. The outputs of the layers below are computed once, and cached on disk.
         lr: The encoder's peak learning rate. By default 2e-5 for `all`, else 1e-4.
         head_lr: The head's peak learning rate.
         dropout: Dropout on what the head reads.
@@ -109,7 +109,7 @@ class BERT(Encoder):
 
 
 class RoBERTa(Encoder):
-    """RoBERTa for English and XLM-RoBERTa for other languages, with its top layers or all of them fine-tuned."""
+    """RoBERTa, or XLM-RoBERTa if the corpus is not English, with its top layers or all fine-tuned."""
 
     backbones = {"en": "FacebookAI/roberta-base", None: "FacebookAI/xlm-roberta-base"}
 

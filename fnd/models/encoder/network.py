@@ -70,7 +70,7 @@ class EncoderNetwork(Network):
             fill_texts(self.cache, texts, self.cut + texts.lengths * self.tunes, self._frozen_outputs)
 
     def fit_scale(self, texts: Sequences) -> None:
-        """Standardise by a sample of the training texts. Unscaled, a few constant directions drown the rest."""
+        """Standardise by a sample of the training texts, or a few constant directions drown the rest."""
         if self.cut:
             rows = np.arange(len(texts.lengths))[:: -(-len(texts.lengths) // SCALE_TEXTS)]
             batches = np.array_split(rows[texts.lengths[rows].argsort()], -(-len(rows) // FROZEN_BATCH))
@@ -105,5 +105,6 @@ class EncoderNetwork(Network):
                 apart = None
         if apart is None or not torch.allclose(whole, apart, atol=1e-4):
             raise FndError(
-                f"The layers of {backbone.name} cannot be trained apart. Set `trained_layers` to all, or to 0."
+                f"The layers of {backbone.name} cannot be trained apart. "
+                "Set `trained_layers` to all, or to 0."
             )

@@ -23,7 +23,8 @@ from fnd.models.mt5.ppo import PPO, decoded, rouges
 from fnd.models.mt5.sampling import LanguageBatches, RolloutBatches
 from fnd.models.mt5.stages import BestOfStage
 from fnd.models.pretrained.base import Pretrained, rate
-from fnd.models.pretrained.memory import ExplainMemory, require_memory
+from fnd.models.pretrained.memory import require_memory
+from fnd.models.stopping import BestEpoch
 from fnd.models.tables import table_of
 from fnd.optim.space import LogUniform, Uniform
 
@@ -155,7 +156,9 @@ class MT5(Pretrained):
             raise FndError(
                 "MT5 keeps or undoes each stage by validation rows. Switch the search's `refit` off."
             )
-        return [BestOfStage(), ExplainMemory()]
+        return [
+            BestOfStage() if isinstance(each, BestEpoch) else each for each in super().configure_callbacks()
+        ]
 
     def configure_optimizers(self) -> Any:
         """One AdamW, wiped at each stage, which steps only what that stage trains."""

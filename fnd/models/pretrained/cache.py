@@ -2,6 +2,7 @@
 
 import errno
 import logging
+import math
 import os
 import shutil
 import time
@@ -19,7 +20,7 @@ from fnd.storage import atomic, cache_dir
 
 log = logging.getLogger(__name__)
 
-FORMAT = 1
+FOLDER, FORMAT = "frozen", 1
 GB, BLOCK, CHECKSUM = 10**9, 4096, 8
 REPORT_SECONDS = 60
 
@@ -39,7 +40,7 @@ class Cache:
 
     def fetch(self, inputs: Sequence[bytes], compute: Compute) -> list[Tensor]:
         """The outputs, read where they are stored and whole, else computed. Nothing is written."""
-        folder = self._folder() if self.limit else None
+        folder = cache_dir(FOLDER, create=False) if self.limit else None
         found = {
             at: self._read(folder / self._name(each)) if folder else None for at, each in enumerate(inputs)
         }
@@ -51,14 +52,16 @@ class Cache:
         """Store the outputs, of `heights` rows each, as far as they fit under the limit."""
         if not self.limit:
             return
-        folder = self._folder()
+        folder = cache_dir(FOLDER)
         names = np.array([self._name(each) for each in inputs])
         sizes = _on_disk(heights * self.width * 4 + CHECKSUM)
         distinct = np.unique(names, return_index=True)[1]
         wanted = distinct[sizes[distinct].cumsum() <= self.limit]
         if len(wanted) < len(distinct):
-            message = "The cache holds %d of %d inputs; the others are computed each time. All need `cache_gb` %.1f."
-            log.warning(message, len(wanted), len(distinct), sizes[distinct].sum() / GB + 0.05)
+            log.warning(
+                f"The cache holds {len(wanted):,} of {len(distinct):,} inputs, and the others are computed "
+                f"each time. For all, set `cache_gb` to {math.ceil(sizes[distinct].sum() / GB)}."
+            )
         missing = np.array([at for at in wanted if not _touch(folder / names[at])], dtype=int)
         kept, needed = set(names[wanted]), sizes[missing].sum()
         _evict(folder, self.limit - needed, kept)
@@ -85,20 +88,17 @@ class Cache:
                 reported = time.monotonic()
         _evict(folder, self.limit, kept)  # other runs may have written meanwhile
 
-    def _folder(self) -> Path:
-        return cache_dir("frozen")
-
     def _name(self, given: bytes) -> str:
         return xxh3_128_hexdigest(self.identity + given)
 
     def _read(self, path: Path) -> Tensor | None:
         try:
             stored = np.fromfile(path, np.uint8)
-        except FileNotFoundError:
+        except OSError:
             return None
         values, checksum = stored[:-CHECKSUM], stored[-CHECKSUM:]
         if checksum.tobytes() != _checksum(path, values):
-            path.unlink(missing_ok=True)
+            path.unlink(missing_ok=True)  # so that the next pass stores it again
             return None
         return torch.from_numpy(values.view(np.float32)).view(-1, self.width)
 

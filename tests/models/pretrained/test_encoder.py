@@ -22,6 +22,7 @@ from fnd.models.encoder.network import EncoderNetwork
 from fnd.models.encoder.stacks import BertStack
 from fnd.models.pretrained.base import rate
 from fnd.optim import MetaheuristicSearch
+from fnd.optim.resuming import EpochSaver
 from fnd.runs import fit, score_test_split
 from tests.models.pretrained.tiny import save_encoder
 
@@ -148,6 +149,28 @@ def test_the_saved_config_spells_out_the_defaults(bert, news, tmp_path, monkeypa
     assert fit(flags).record()["finished"]
 
 
+def test_a_resumed_training_ends_as_an_unbroken_one(bert, train, news, tmp_path):
+    class Killed(Callback):
+        def on_train_epoch_start(self, trainer, module):
+            if trainer.current_epoch == 1:
+                raise InterruptedError
+
+    whole, resumed, data = BERT(backbone=bert), BERT(backbone=bert), Files(news, split="random")
+    train(whole, data, max_epochs=2)
+    with pytest.raises(InterruptedError):
+        train(
+            BERT(backbone=bert), data, max_epochs=2, callbacks=[EpochSaver(tmp_path / "last.ckpt"), Killed()]
+        )
+    train(
+        resumed,
+        data,
+        max_epochs=2,
+        callbacks=[EpochSaver(tmp_path / "new.ckpt")],
+        resume=tmp_path / "last.ckpt",
+    )
+    np.testing.assert_allclose(resumed.predict(news), whole.predict(news), atol=1e-6)
+
+
 @pytest.mark.parametrize(
     ("texts", "bert_name", "roberta_name"),
     [
@@ -231,7 +254,7 @@ def test_an_unusable_backbone_is_refused(changes, removed, message, bert, tmp_pa
 
 def test_an_unreachable_hub_is_refused(monkeypatch, train):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
-    with pytest.raises(FndError, match="nobody/nothing cannot be loaded. Check its name and the connection"):
+    with pytest.raises(FndError, match=r"nobody/nothing cannot be loaded\. Check its name"):
         train(BERT(backbone="nobody/nothing"))
 
 

@@ -258,7 +258,7 @@ def test_the_reference_is_a_column_the_headline_or_the_lead(summary, inputs, ref
 
 
 def test_other_kinds_of_backbone_are_refused(mt5, bert, train, tmp_path):
-    with pytest.raises(FndError, match="is a bert model. Choose a T5"):
+    with pytest.raises(FndError, match=r"is a bert model\. Choose a T5"):
         train(MT5(backbone=bert), corpus())
     with pytest.raises(FndError, match="not a plain vision transformer"):
         train(MT5(backbone=mt5, vision_backbone=bert), corpus(pictured(tmp_path)))
