@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from itertools import cycle, product
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, cast
 from unittest.mock import patch
 
 import numpy as np
@@ -68,7 +68,7 @@ def check_detector(
     """
     if not (isinstance(cls, type) and issubclass(cls, Detector)):
         raise FndError("`check_detector` takes a subclass of Detector, as in check_detector(Mine, width=8).")
-    if "batch_size" in argument_names(cls):
+    if "batch_size" in argument_names(cast(type, cls)):
         arguments.setdefault("batch_size", 8)
     with TemporaryDirectory() as folder, quiet(), isolate_rng(), patch.dict(os.environ):
         check = _Check(cls, arguments, max_epochs, Path(folder))

@@ -42,7 +42,7 @@ class _EachWord(dict[str, str]):
 
 
 def _bare(accented: str) -> str:
-    letter, *marks = unicodedata.normalize("NFD", accented[:2])
+    letter, *marks = list(unicodedata.normalize("NFD", accented[:2]))
     # In Spanish ñ is a letter of its own: "año" is not "ano".
     return unicodedata.normalize("NFC", letter + "\u0303") if letter in "nN" and "\u0303" in marks else letter
 

@@ -88,6 +88,8 @@ class DBN(Detector):
         rbm_lr: The rate of pre-training. The first RBM takes a tenth of it.
         rbm_epochs: Passes of pre-training for each RBM; 0 for none.
         dropout: Dropout after each RBM, in fine-tuning.
+        lr: Adam's learning rate, in fine-tuning.
+        patience: Stop after this many epochs with no better `monitor`.
         word2vec_epochs: Passes of Word2Vec over the training texts.
     """
 
@@ -112,10 +114,12 @@ class DBN(Detector):
         rbm_lr: float = 1e-2,
         rbm_epochs: int = 10,
         dropout: float = 0.1,
+        lr: float = 3e-3,
+        patience: int = 4,
         word2vec_epochs: int = 15,
         **kwargs: Any,
     ) -> None:
-        super().__init__(word2vec_epochs=word2vec_epochs, **kwargs)
+        super().__init__(lr=lr, patience=patience, word2vec_epochs=word2vec_epochs, **kwargs)
         require_positive(first_units=first_units, second_units=second_units, third_units=third_units)
         require_positive(top_units=top_units, rbm_lr=rbm_lr)
         require_share(dropout=dropout)
@@ -136,7 +140,7 @@ class DBN(Detector):
         if self.network.pretrained or not self.rbm_epochs:
             return
         log.info("Pre-training the RBMs.")
-        batches = self.loader(self.corpus.rows("train", self.extra_columns))
+        batches = self.loader(self.corpus.rows("train", self.training_columns))
         inputs = (self.transfer_batch_to_device(batch.inputs, self.device, 0) for batch in batches)
         data = torch.cat([self.network.embedding(tokens).mean() for tokens in inputs])
         machine: Any

@@ -23,6 +23,8 @@ class GraphNetwork(Network):
     """Two rounds of messages. A layer maps all nodes, the first few of them and the edges into those to the
     next vectors of these few."""
 
+    head: nn.Linear
+
     def __init__(self, entry: nn.Module, layers: Sequence[nn.Module], width: int, dropout: float) -> None:
         super().__init__()
         self.entry, self.layers, self.dropout = entry, nn.ModuleList(layers), nn.Dropout(dropout)
@@ -31,7 +33,7 @@ class GraphNetwork(Network):
     def features(self, inputs: Graph) -> Tensor:
         nodes, edges, relations, texts = inputs
         # The vectors have unit length in each relation. Layers expect values of about 1.
-        nodes = self.entry(nodes * (nodes.shape[1] / RELATIONS) ** 0.5)
+        nodes = self.entry(nodes.to(self.head.weight) * (nodes.shape[1] / RELATIONS) ** 0.5)
         nodes = self.dropout(self.layers[0](nodes, nodes, edges, relations))
         last = edges[1] < texts
         return self.dropout(self.layers[1](nodes, nodes[:texts], edges[:, last], relations[last]))

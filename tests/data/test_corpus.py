@@ -98,7 +98,9 @@ def test_trials_get_no_trace_of_the_test_rows():
 
 def test_loaders_ask_the_detector_and_follow_fit_on_validation():
     made = corpus(news(100))
-    detector = SimpleNamespace(extra_columns=(), loader=lambda rows, train: (len(rows), train))
+    detector = SimpleNamespace(
+        extra_columns=(), training_columns=(), loader=lambda rows, train: (len(rows), train)
+    )
     made.trainer = SimpleNamespace(lightning_module=detector)
     loaders = (made.train_dataloader, made.val_dataloader, made.test_dataloader)
     assert [loader() for loader in loaders] == [(70, True), (10, False), (20, False)]

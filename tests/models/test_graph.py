@@ -27,6 +27,7 @@ def test_sgc_averages_twice_over_the_union_with_loops(news):
     mean = union / union.sum(dim=1, keepdim=True)
     expected = mean @ mean @ nodes.vectors * 8**0.5
     torch.testing.assert_close(network.features(nodes.take(np.array([7, 3]))), expected[[7, 3]])
+    assert network.double()(nodes.take(np.array([7]))).dtype == torch.float64
 
 
 @pytest.mark.parametrize("cls", [GAT, RGCN, RGT])

@@ -18,4 +18,7 @@ def test_every_detector_conforms(name):
     if cls.__module__ == "fnd.models.graph":
         pytest.importorskip("torch_geometric")
     taken = argument_names(cls)
-    check_detector(cls, max_epochs=4, **{name: value for name, value in SMALL.items() if name in taken})
+    if name == "DBN":  # its stack of sigmoids needs its own input width, rate and all ten epochs
+        check_detector(cls)
+    else:
+        check_detector(cls, max_epochs=4, **{name: value for name, value in SMALL.items() if name in taken})
