@@ -1,6 +1,6 @@
 """The cached default beside full fine-tuning, on 1,500 Weibo21 posts.
 
-    OMP_NUM_THREADS=1 python -m benchmarks.encoder_modes 2 | all
+    OMP_NUM_THREADS=1 python -m benchmarks.encoder_modes 1 | all
 
 The posts are split 7:1:2, and BERT trains for its default three epochs from an empty cache. The clock covers
 all of `Trainer.fit`: loading, the caching pass and every validation. To lower the noise, 700 further posts are

@@ -1,7 +1,7 @@
 # fnd fit --config configs/papers/ihoa_bert_weibo21.yaml --data.path data/weibo21
 # The BERT baseline on Weibo21 of "An Improved Hippopotamus Optimization Algorithm with Trend-Aware Mechanism
 # for Fake Information Detection". The paper gives no settings, so these are the usual ones for full fine-tuning.
-# On a CPU, add --model.trained_layers 2.
+# On a CPU, add --model.trained_layers 1.
 data:
   class_path: fnd.data.Weibo21
   init_args:

@@ -84,7 +84,8 @@ def main(argv: list[str]) -> None:
         )
     starts = range(0, len(rows), PREDICT_ROWS)
     shown = track(starts, "Predicting", console=Console(stderr=True), disable=len(starts) < 2)
-    p_fake, summaries = [], []
+    p_fake: list[float] = []
+    summaries: list[str] = []
     for part in (rows.iloc[at : at + PREDICT_ROWS] for at in shown):
         p_fake += detector.predict(part).tolist()
         summaries += detector.summarize(part) if options.summary else []  # type: ignore[operator]

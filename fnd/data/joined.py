@@ -5,8 +5,8 @@ from typing import Any
 import pandas as pd
 
 from fnd.data.corpus import Corpus
-from fnd.data.table import strings
 from fnd.errors import FndError
+from fnd.text import strings
 
 SHARED_SETTINGS = (
     "split",

@@ -11,17 +11,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fnd.errors import FndError
+from fnd.text import strings
 
 PARTS = ("train", "val", "test")
 NAMES = ("source", "domain", "language", "group", "image")
 COLUMNS = ("id", "title", "text", "label", "date", *NAMES)
-
-
-def strings(rows: pd.DataFrame, column: str) -> pd.Series:
-    """A column as text, with "" where a cell or the whole column is missing."""
-    if column not in rows:
-        return pd.Series("", index=rows.index, dtype="str")
-    return rows[column].astype("str").fillna("")
 
 
 def documents(rows: pd.DataFrame) -> pd.Series:

@@ -110,7 +110,7 @@ def _content(files: tuple[tuple[Path, int, int], ...]) -> str:
     digest = xxh3_128()
     for path, *_ in files:
         with path.open("rb") as file:
-            digest.update(path.name.encode() + file_digest(file, xxh3_128).digest())  # type: ignore[arg-type]
+            digest.update(path.name.encode() + file_digest(file, xxh3_128).digest())
     return f"files-{digest.hexdigest()}"
 
 

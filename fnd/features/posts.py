@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from fnd.data.table import strings
 from fnd.features.images import Picture, find_pictures
 from fnd.features.sequences import Sequences, Tokens
 from fnd.features.subwords import Subwords
+from fnd.text import strings
 
 LEAD_WORDS = 40
 

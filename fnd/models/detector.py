@@ -17,7 +17,6 @@ from torch.utils.data import DataLoader
 
 from fnd.data import Corpus
 from fnd.data.extra import with_columns
-from fnd.data.table import strings
 from fnd.errors import FndError, unknown
 from fnd.features import DEFAULT_CLEANING, Cleaner, Encoded, Featurizer, WordSequences
 from fnd.models import checkpoint as checkpoints
@@ -29,6 +28,7 @@ from fnd.models.optimizer import LazyAdam, clip_gradients
 from fnd.models.seen import SeenTexts
 from fnd.models.stopping import BestEpoch
 from fnd.models.tables import table_of
+from fnd.text import strings
 
 log = logging.getLogger(__name__)
 
@@ -145,7 +145,7 @@ class Detector(LightningModule):
         """Save these in place of the arguments that were given, and return those that the class takes."""
         taken = {name: value for name, value in arguments.items() if name in self.hparams}
         self.hparams.update(taken)
-        self._hparams_initial.update(taken)  # what loggers get
+        vars(self)["_hparams_initial"].update(taken)  # what loggers get
         return taken
 
     @property

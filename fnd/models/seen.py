@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from fnd.data.table import hashes, strings
+from fnd.data.table import hashes
+from fnd.text import strings
 
 DISTINCTIVE = 20  # letters from which a title or a body alone identifies a row
 

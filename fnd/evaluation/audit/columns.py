@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from fnd.data.splits import Splitter
-from fnd.data.table import by_class, documents, strings
+from fnd.data.table import by_class, documents
 from fnd.errors import FndError
 from fnd.evaluation.audit.finding import CHANCE, WEAKEST, Finding, balanced_accuracy, excerpt, first_example
+from fnd.text import strings
 
 BANDS = 20  # numbers and dates are compared in so many ranges
 SPLIT_BY = {"source": "source", "domain": "domain", "date": "chronological"}

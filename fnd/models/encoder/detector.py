@@ -24,8 +24,8 @@ class Encoder(Pretrained):
     Args:
         trained_layers: How many of the top layers are trained: 0 for a head alone, `all` for full
             fine-tuning. The outputs of the layers below are computed once, and cached on disk.
-        lr: The encoder's peak learning rate. By default 2e-5 for `all`, else 1e-4.
-        head_lr: The head's peak learning rate.
+        lr: The encoder's peak learning rate. By default 3e-4 over the number of trained layers, or 2e-5.
+        head_lr: The head's peak learning rate. By default 3e-4 beside top layers, else 1e-3.
         dropout: Dropout on what the head reads.
     """
 
@@ -33,29 +33,32 @@ class Encoder(Pretrained):
     memory_advice = f"{Pretrained.memory_advice} Fewer `trained_layers` need less too."
     network: EncoderNetwork
     search_space = {
-        "lr": LogUniform(1e-5, 3e-4),
-        "head_lr": LogUniform(1e-4, 1e-2),
+        "lr": LogUniform(1e-5, 1e-3),
+        "head_lr": LogUniform(1e-4, 3e-3),
         "dropout": Uniform(0.0, 0.5),
         "batch_size": Choice([16, 32]),
     }
 
     def __init__(
         self,
-        trained_layers: int | Literal["all"] = 2,
+        trained_layers: int | Literal["all"] = 1,
         lr: float | None = None,
-        head_lr: float = 1e-3,
+        head_lr: float | None = None,
         dropout: float = 0.1,
         **kwargs: Any,
     ) -> None:
-        super().__init__(lr=(2e-5 if trained_layers == "all" else 1e-4) if lr is None else lr, **kwargs)
-        if trained_layers != "all" and not (isinstance(trained_layers, int) and trained_layers >= 0):
+        top = isinstance(trained_layers, int) and trained_layers > 0
+        if not top and trained_layers not in ("all", 0):
             raise FndError(
                 f"`trained_layers` must be `all` or a whole number from 0, not {trained_layers!r}."
             )
-        require_positive(head_lr=head_lr)
+        usual_lr, usual_head_lr = (3e-4 / int(trained_layers), 3e-4) if top else (2e-5, 1e-3)
+        super().__init__(lr=usual_lr if lr is None else lr, **kwargs)
+        self.head_lr = usual_head_lr if head_lr is None else head_lr
+        require_positive(head_lr=self.head_lr)
         require_share(dropout=dropout)
-        self.record_arguments(lr=self.lr)
-        self.trained_layers, self.head_lr, self.dropout = trained_layers, head_lr, dropout
+        self._rates = self.record_arguments(lr=self.lr, head_lr=self.head_lr)
+        self.trained_layers, self.dropout = trained_layers, dropout
         if trained_layers == 0:
             self.search_space = {name: values for name, values in self.search_space.items() if name != "lr"}
 
@@ -63,7 +66,7 @@ class Encoder(Pretrained):
         return self.backbones.get(main_language(rows), self.backbones[None])
 
     def settle(self, corpus: Corpus) -> dict[str, Any]:
-        settled = super().settle(corpus) | {"lr": self.lr}
+        settled = super().settle(corpus) | self._rates
         _require_encoder(self.backbone.name, self.backbone.config())
         return settled
 

@@ -50,8 +50,9 @@ class EncoderNetwork(Network):
         self.register_buffer("centre", torch.zeros(len(self.pooled), width))
         self.register_buffer("spread", torch.ones(len(self.pooled), width))
         self.cache = Cache(f"{backbone.revision} encoder {self.cut}", width, cache_gb)
-        self.head = nn.Sequential(nn.Dropout(dropout), nn.Linear((len(self.pooled) + self.tunes) * width, 1))
-        nn.init.zeros_(self.head[1].weight)
+        linear = nn.Linear((len(self.pooled) + self.tunes) * width, 1)
+        nn.init.zeros_(linear.weight)
+        self.head = nn.Sequential(nn.Dropout(dropout), linear)
 
     def features(self, inputs: Tokens) -> Tensor:
         batch = Packing(inputs)

@@ -29,6 +29,7 @@ class Stack:
             for path, module in model.named_modules()
             if isinstance(module, nn.ModuleList) and len(module) == self.depth
         )
+        self.path: str
         self.path, self.layers = next(lists, ("", nn.ModuleList()))
 
     def lower(self, batch: Packing, count: int) -> list[Tensor]:

@@ -12,7 +12,6 @@ from lightning.pytorch import Callback
 from torch import Tensor
 
 from fnd.data import Corpus
-from fnd.data.table import strings
 from fnd.errors import FndError
 from fnd.features.hub import Backbone
 from fnd.features.posts import Posts
@@ -27,6 +26,7 @@ from fnd.models.pretrained.memory import require_memory
 from fnd.models.stopping import BestEpoch
 from fnd.models.tables import table_of
 from fnd.optim.space import LogUniform, Uniform
+from fnd.text import strings
 
 log = logging.getLogger(__name__)
 
@@ -199,7 +199,8 @@ class MT5(Pretrained):
     def setup(self, stage: str) -> None:
         super().setup(stage)
         if stage == "fit":
-            self.trainer.reload_dataloaders_every_n_epochs = 1  # PPO has batches of its own
+            # PPO has batches of its own.
+            self.trainer.reload_dataloaders_every_n_epochs = 1  # type: ignore[attr-defined]
             if 0 < (self.trainer.max_epochs or 0) < len(self.stages):
                 log.warning(
                     "`max_epochs` ends the training after %s of its %d epochs.",

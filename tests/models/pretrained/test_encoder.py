@@ -143,7 +143,7 @@ def test_the_saved_config_spells_out_the_defaults(bert, news, tmp_path, monkeypa
         f"--run_dir={tmp_path}/run",
     ]
     config = yaml.safe_load(fit(flags).config.read_text())
-    spelled = {"backbone": bert, "revision": Backbone.find(bert).revision, "lr": 1e-4, "trained_layers": 2}
+    spelled = {"backbone": bert, "revision": Backbone.find(bert).revision, "lr": 3e-4, "trained_layers": 1}
     assert config["model"]["init_args"].items() >= spelled.items() and config["trainer"]["max_epochs"] == 3
     assert "word2vec_epochs" not in config["model"]["init_args"]
     assert fit(flags).record()["finished"]
