@@ -3,7 +3,7 @@
     OMP_NUM_THREADS=1 python -m benchmarks.encoder_modes 1 | all
 
 The posts are split 7:1:2, and BERT trains for its default three epochs from an empty cache. The clock covers
-all of `Trainer.fit`: loading, the caching pass and every validation. To lower the noise, 700 further posts are
+all of `Trainer.fit`: loading, the caching pass and every validation. Against noise, 700 further posts are
 scored with the 300 of the test split. The time of Hugging Face's Trainer is extrapolated from the rate in
 `encoder_steps`, for the training steps alone.
 """

@@ -2,7 +2,7 @@
 
     python -m benchmarks.mt5 politifact | fakeddit_text | fakeddit_images | dgm4 | psodo
 
-Runs are kept in --run_dir, so a stopped one resumes. With both Fakeddit runs there, their verdicts are compared.
+Runs are kept in --run_dir, so a stopped one resumes. The two Fakeddit runs are then compared.
 """
 
 import argparse

@@ -74,11 +74,12 @@ def main(argv: list[str]) -> None:
             detector.extra_columns,
             columns.get("image") if detector.reads_images else None,
         )
-        if detector.reads_images and "image" not in rows:
+        if detector.reads_images and "image" not in rows and options.image_column != "":
             log.warning(
                 "The input has no image column, so the text alone is judged. --image_column names one."
             )
-    if taken := [name for name in ["p_fake", "prediction"] + ["summary"] * options.summary if name in table]:
+    summary = "written_summary" if "summary" in table else "summary"
+    if taken := [name for name in ["p_fake", "prediction"] + [summary] * options.summary if name in table]:
         raise FndError(
             f"{options.input} already has a column {taken[0]!r}. Rename it, so that it is not lost."
         )
@@ -91,7 +92,7 @@ def main(argv: list[str]) -> None:
         summaries += detector.summarize(part) if options.summary else []  # type: ignore[operator]
     fake = np.array(p_fake) >= detector.threshold
     added = {"p_fake": p_fake, "prediction": np.where(fake, "fake", "real")}
-    write_table(table.assign(**added | ({"summary": summaries} if options.summary else {})), output)
+    write_table(table.assign(**added | ({summary: summaries} if options.summary else {})), output)
     if output:
         log.info("Wrote %s: %d fake, %d real.", output, fake.sum(), (~fake).sum())
     if empty := (documents(rows) == "").sum():

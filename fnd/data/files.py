@@ -94,7 +94,7 @@ class Files(Corpus):
         self.reader.given = {**self.reader.given, **unnamed}
 
     def record(self) -> dict[str, Any]:
-        named = {role: self.reader.given[role] for role in ("text", "title")}
+        named = {role: self.reader.given[role] for role in ("text", "title", "image")}
         return super().record() | {
             "columns": {role: str(name) for role, name in named.items() if name is not None}
         }

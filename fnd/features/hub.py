@@ -32,7 +32,8 @@ class Backbone:
             if not re.fullmatch(r"\w[\w.-]*(/[\w.-]+)?", name):
                 raise FndError(
                     f"The backbone {name!r} is neither a folder with a config.json nor a hub name such as "
-                    "FacebookAI/roberta-base. If a checkpoint's folder has moved, name it with --backbone."
+                    "FacebookAI/roberta-base. If a checkpoint's folder has moved, name it with --backbone "
+                    "or --vision_backbone."
                 )
             return cls(name, _commit(name, revision))
         files = sorted(path for path in folder.iterdir() if path.suffix in MODEL_FILES and path.is_file())
@@ -82,7 +83,12 @@ class Backbone:
             import transformers
 
             model, report = getattr(transformers, kind).from_pretrained(
-                self.name, config=config, dtype=torch.float32, output_loading_info=True, **self._source
+                self.name,
+                config=config,
+                dtype=torch.float32,
+                use_kernels=False,  # else a machine with a GPU fetches kernels from the hub and runs them
+                output_loading_info=True,
+                **self._source,
             )
         if missing := sorted(name for name in report["missing_keys"] if "pooler" not in name):
             raise FndError(

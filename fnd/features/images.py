@@ -5,6 +5,7 @@ import logging
 import warnings
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -73,27 +74,42 @@ def read_image(path: str | Path, side: int) -> Image.Image:
     return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image).convert("RGB")
 
 
-def find_pictures(paths: Sequence[str], advice: str) -> list[Picture | None]:
-    """None for an empty path, and for a missing or broken file. If most are, the paths must be wrong."""
+def find_pictures(paths: Sequence[str]) -> tuple[list[Picture | None], str]:
+    """Each row's picture, or None for an empty path or a bad file, and a count of the bad ones in words."""
     named = [path for path in dict.fromkeys(paths) if path]
     with warnings.catch_warnings(action="ignore"), ThreadPoolExecutor() as pool:
         found = dict(zip(named, pool.map(_picture, named), strict=True))
-    if faults := {path: fault for path, fault in found.items() if isinstance(fault, str)}:
-        path, fault = next(iter(faults.items()))
-        count = f"{len(faults):,} of {len(named):,} images are missing or broken: {path!r} {fault}."
-        if len(faults) > len(named) / 2:
-            raise FndError(f"{count} Mend the paths, or {advice}.")
+    faults = [f"{path!r} {fault}" for path, fault in found.items() if isinstance(fault, str)]
+    count = f"{len(faults):,} of {len(named):,} images are missing or broken: {faults[0]}." if faults else ""
+    return [picture if isinstance(picture := found.get(path), Picture) else None for path in paths], count
+
+
+def usable_pictures(paths: Sequence[str], advice: str) -> list[Picture | None]:
+    """Where most rows have a bad file, the paths must be wrong. A few are judged by their text."""
+    pictures, count = find_pictures(paths)
+    if (
+        sum(bool(path and not picture) for path, picture in zip(paths, pictures, strict=True))
+        > len(paths) / 2
+    ):
+        raise FndError(f"{count} Mend the paths, or {advice}.")
+    if count:
         log.warning("%s Their rows are judged by the text alone.", count)
-    return [picture if isinstance(picture := found.get(path), Picture) else None for path in paths]
+    return pictures
 
 
 def _picture(path: str) -> Picture | str:
     try:
         if not (file := Path(path).expanduser()).is_file():
             return "is an address, and fnd fetches none" if "://" in path else "does not exist"
-        read_image(file, 1)
-        return Picture(str(file), xxh3_128_intdigest(file.read_bytes()))
+        return _checked(file, file.stat().st_ctime_ns, file.stat().st_size)
     except FndError:
         raise
     except (OSError, ValueError, SyntaxError, EOFError):  # Pillow's decoders raise all four
         return "is no whole image (a cut download, or a Git LFS pointer?)"
+
+
+@lru_cache(maxsize=2**20)
+def _checked(file: Path, *state: int) -> Picture:
+    """A file is decoded once, and again only if its time or size changes."""
+    read_image(file, 1)
+    return Picture(str(file), xxh3_128_intdigest(file.read_bytes()))

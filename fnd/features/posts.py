@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from fnd.features.images import Picture, find_pictures
+from fnd.features.images import Picture, find_pictures, usable_pictures
 from fnd.features.sequences import Sequences, Tokens
 from fnd.features.subwords import Subwords
 from fnd.text import strings
@@ -43,13 +43,16 @@ class Posts(Subwords):
 
     def fit(self, rows: pd.DataFrame, seed: int) -> EncodedPosts:
         self.require_known(rows)
-        return self._encoded(rows, "train on the text alone with --model.images false")
+        return self._encoded(rows, find_pictures(self._paths(rows))[0])
 
     def transform(self, rows: pd.DataFrame) -> EncodedPosts:
-        return self._encoded(rows, "leave the images out to judge the text alone")
+        advice = "leave the images out (--image_column '') to judge the text alone"
+        return self._encoded(rows, usable_pictures(self._paths(rows), advice))
 
-    def _encoded(self, rows: pd.DataFrame, advice: str) -> EncodedPosts:
-        pictures = find_pictures(list(strings(rows, "image")) if self.images else [""] * len(rows), advice)
+    def _paths(self, rows: pd.DataFrame) -> list[str]:
+        return list(strings(rows, "image")) if self.images else [""] * len(rows)
+
+    def _encoded(self, rows: pd.DataFrame, pictures: list[Picture | None]) -> EncodedPosts:
         given = strings(rows, self.summary).str.strip() if self.summary not in ("headline", "lead") else ""
         if self.summary == "headline":  # taken out of the input, where it could just be copied
             summarises = rows["text"].str.strip().str.len() > rows["title"].str.strip().str.len()

@@ -61,6 +61,7 @@ class Detector(LightningModule):
 
     search_space: dict[str, Any] = {}
     default_epochs = 10  # of `fnd fit`, where the trainer is given no `max_epochs`
+    defaults_follow: Sequence[str] = ()  # the arguments on which `settle` and `default_epochs` depend
     monitors = MONITORS
     extra_columns: Sequence[str] = ()
     reads_images: bool | None = False
@@ -250,7 +251,11 @@ class Detector(LightningModule):
         gradient_clip_algorithm: str | None = None,
     ) -> None:
         if limit := 1.0 if gradient_clip_val is None else gradient_clip_val:
-            clip_gradients(self.parameters(), limit, by_value=gradient_clip_algorithm == "value")
+            for parameters in self.clipped_together():
+                clip_gradients(parameters, limit, by_value=gradient_clip_algorithm == "value")
+
+    def clipped_together(self) -> Iterable[Iterable[Tensor]]:
+        return [self.parameters()]
 
     def training_step(self, batch: Batch, batch_idx: int) -> Tensor | None:
         loss = self.loss(batch)

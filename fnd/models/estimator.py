@@ -24,11 +24,13 @@ class Estimator(Detector):
         return len(rows) if train else 1024
 
     def configure_optimizers(self) -> Any:
-        return torch.optim.SGD([torch.zeros(())])
+        return torch.optim.SGD([torch.zeros((), device=self.device, requires_grad=True)])
 
     def training_step(self, batch: Batch, batch_idx: int) -> None:
         with torch.no_grad():
             self.fit_network(batch)
         optimizer: Any = self.optimizers()
-        optimizer.step()  # moves nothing, but Lightning saves no checkpoint before a step is counted
+        # A step on a stand-in, since Lightning saves no checkpoint before one is counted.
+        self.manual_backward(optimizer.param_groups[0]["params"][0].sum())
+        optimizer.step()
         self.trainer.should_stop = True

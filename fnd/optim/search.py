@@ -203,6 +203,8 @@ class MetaheuristicSearch(Callback):
         for name in space.dimensions:
             if name not in template.saved:
                 raise unknown("hyperparameter", name, template.saved)
+        if check := getattr(module, "check_space", None):
+            check(list(space.dimensions))
         return space
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import yaml
+from jsonargparse import Namespace
 from lightning.pytorch import Trainer
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
@@ -33,7 +34,7 @@ TRAINER_DEFAULTS = {
 }
 # What says where a run happens and how it is shown, and so may change when it resumes.
 INCIDENTAL = {"path", "logger", "enable_progress_bar", "default_root_dir", "data_fingerprint", "accelerator"}
-INCIDENTAL |= {"workers", "ray", "gpus", "threads", "directory"}
+INCIDENTAL |= {"workers", "ray", "gpus", "threads", "directory", "chosen_defaults"}
 EXTENDING = {"budget", "time_limit"}
 
 
@@ -74,8 +75,14 @@ class RunConfig(LightningCLI):
         )
         add("--ckpt_path", type=Path | None, help="Go on from another run's last.ckpt.")
         add("--data_fingerprint", type=str | None, help="In a saved config: refuse data that has changed.")
+        add(
+            "--chosen_defaults",
+            type=dict[str, Any] | None,
+            help="In a saved config: the defaults that it spells out, and what they were chosen for.",
+        )
 
     def before_instantiate_classes(self) -> None:
+        self._drop_outdated_defaults()
         callbacks = self.config.trainer.callbacks or []
         callbacks = callbacks if isinstance(callbacks, list) else [callbacks]
         # A search fragment after a paper's config swaps the search, as a later setting does any other.
@@ -88,6 +95,20 @@ class RunConfig(LightningCLI):
             del self.settings[name]
         for section in ("data", "model"):
             self.settings[section] = _absolute(self.settings[section])
+
+    def _drop_outdated_defaults(self) -> None:
+        """A rate chosen for one mode, or a revision for one backbone, must not carry over to another."""
+        chosen, model = self.config.chosen_defaults or {}, self.config.model
+        now = {"class_path": model.class_path, **vars(model.get("init_args") or Namespace())}
+        if any(
+            json.dumps(now.get(name)) != json.dumps(value) for name, value in chosen.get("for", {}).items()
+        ):
+            for name, value in chosen.get("model", {}).items():
+                if name in now and now[name] == value:
+                    del model.init_args[name]
+            if self.config.trainer.max_epochs == chosen.get("max_epochs"):
+                self.config.trainer.max_epochs = None
+            self.config.chosen_defaults = None
 
     def instantiate_classes(self) -> None:
         self.config_init = self.parser.instantiate(self.config)
@@ -116,8 +137,20 @@ class RunConfig(LightningCLI):
 
     def settle_model(self) -> None:
         """Spell out what the detector chooses from the data, such as its backbone and that one's revision."""
-        if settled := self.model.settle(self.datamodule):
-            self.settings["model"]["init_args"] |= settled
+        settled, model = self.model.settle(self.datamodule), self.settings["model"]
+        if not settled:
+            return
+        arguments, before = model["init_args"], self.settings["chosen_defaults"] or {}
+        chosen = {name: value for name, value in settled.items() if arguments.get(name) is None}
+        arguments |= settled
+        self.settings["chosen_defaults"] = {
+            "for": {"class_path": model["class_path"]}
+            | {name: deepcopy(arguments[name]) for name in self.model.defaults_follow if name in arguments},
+            "model": before.get("model", {}) | chosen,
+            "max_epochs": self.model.default_epochs
+            if self.config.trainer.max_epochs is None
+            else before.get("max_epochs"),
+        }
 
     def pin_data(self) -> None:
         """Tie the data's settings to its content. A saved config whose settings were edited is tied anew."""

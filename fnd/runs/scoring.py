@@ -49,6 +49,10 @@ def score_file(detector: Detector, corpus: Corpus) -> dict[str, float]:
     if isinstance(corpus, Files):
         corpus.prefer_columns(detector.data_record.get("columns", {}))
     table = corpus.published()
+    if detector.reads_images and "image" not in table:
+        log.warning(
+            "The input has no image column, so the text alone is scored. --data.image_column names one."
+        )
     seen = detector.trained_on.has(table)
     unwanted = {"seen_in_training": seen} | {
         name: mask.to_numpy() & ~seen for name, mask in flaws(table).items()

@@ -3,7 +3,7 @@ import pytest
 from PIL import Image
 
 from fnd.errors import FndError
-from fnd.features.images import Augmentation, Picture, find_pictures, read_image
+from fnd.features.images import Augmentation, Picture, read_image, usable_pictures
 
 RED, BLUE, WHITE, GREY = (255, 0, 0), (0, 0, 255), (255, 255, 255), (128, 128, 128)
 
@@ -45,17 +45,17 @@ def test_a_few_bad_files_are_counted_and_masked_and_many_refused(tmp_path, caplo
     (tmp_path / "cut.jpg").write_bytes((tmp_path / "0.jpg").read_bytes()[:-60])
     (tmp_path / "lfs.jpg").write_text("version https://git-lfs.github.com/spec/v1")
     bad = [str(tmp_path / name) for name in ("cut.jpg", "lfs.jpg", "gone.jpg", "", "a" * 300)]
-    assert [bool(each) for each in find_pictures([*good, "", *bad], "")] == [True] * 5 + [False] * 6
+    assert [bool(each) for each in usable_pictures([*good, "", *bad], "")] == [True] * 5 + [False] * 6
     assert "5 of 10 images are missing or broken" in caplog.text
     with pytest.raises(FndError, match=r"5 of 6 .*cut\.jpg' is no whole image.* or do without\."):
-        find_pictures([good[0], *bad], "do without")
+        usable_pictures([good[0], *bad], "do without")
 
 
 @pytest.mark.parametrize("side", [11_000, 14_000])  # the second is past Pillow's own limit
 def test_an_oversized_image_is_refused(side, tmp_path):
     Image.new("1", (side, side)).save(tmp_path / "huge.png", compress_level=1)
     with pytest.raises(FndError, match=r"huge\.png' is over the limit of 120 megapixels"):
-        find_pictures([str(tmp_path / "huge.png")], "")
+        usable_pictures([str(tmp_path / "huge.png")], "")
 
 
 def test_augmentations_come_at_the_papers_rates_and_do_what_they_say():

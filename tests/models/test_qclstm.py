@@ -47,3 +47,8 @@ def test_characters_tell_apart_words_that_were_never_seen(train):
 def test_impossible_settings_are_refused(name):
     with pytest.raises(FndError, match=name):
         QCLSTM(**{name: -1})
+
+
+def test_it_trains_in_bfloat16_on_a_cpu(train):
+    train(detector := QCLSTM(filters=8, lstm_units=8, max_chars=40), max_epochs=1, precision="bf16-mixed")
+    assert 0 < detector.predict(["a cure"])[0] < 1

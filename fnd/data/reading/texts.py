@@ -32,7 +32,9 @@ def read_texts(
     those named in `extra`.
     """
     files = list_files(path, SUFFIXES)
-    given = {"text": text_column, "title": title_column} | ({"image": image_column} if image_column else {})
+    given = {"text": text_column, "title": title_column} | (
+        {"image": image_column} if image_column is not None else {}
+    )
     if all(file.suffix == ".txt" and not file.named for file in files):
         pieces = [(files[0], read_documents(files, encoding))]
     else:

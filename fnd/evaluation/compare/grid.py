@@ -1,5 +1,6 @@
 """The cells of a design, checked as far as they can be without training."""
 
+import logging
 from contextlib import nullcontext
 from copy import deepcopy
 from itertools import product
@@ -13,6 +14,8 @@ from fnd.evaluation.compare.spaces import check_search
 from fnd.models import Detector
 from fnd.optim.trial import quiet
 from fnd.runs.config import RunConfig
+
+log = logging.getLogger(__name__)
 
 
 class Grid:
@@ -44,6 +47,7 @@ class Grid:
     def config(self, cell: Cell, root: Path, hardware: dict[str, Any]) -> dict[str, Any]:
         """What `fit` gets for a cell. Its search, if any, runs on `hardware`."""
         trainer, search = deepcopy((self.trainer, self.entries["search"][cell.search]))
+        trainer["max_epochs"] = self._max_epochs or self._detectors[cell.detector].default_epochs
         if search:
             search["init_args"] |= hardware
             trainer["callbacks"].append(search)
@@ -67,6 +71,10 @@ class Grid:
                     raise FndError("there are no test rows. Give a test file, or a test share in `ratios`.")
                 if self.searched and corpus.rows("val").empty:
                     raise FndError("a search needs validation rows. Check `ratios` and `fit_on_validation`.")
+                if not described:  # a backbone, for one, may not suit the corpus
+                    for name, entry in self.entries["detector"].items():
+                        with about(f"the detector {name!r}"):
+                            _parsed(model=entry).model.settle(corpus)
                 self._fingerprints[key] = corpus.record()["fingerprint"]
         return self._fingerprints[key]
 
@@ -78,6 +86,7 @@ class Grid:
     def _add_trainer(self, settings: dict[str, Any], searching: bool) -> None:
         config = _parsed(trainer=settings)
         self.trainer: dict[str, Any] = config.settings["trainer"]
+        self._max_epochs = settings.get("max_epochs") and self.trainer["max_epochs"]
         if any(map(is_search, self.trainer["callbacks"])):
             raise FndError("a search belongs under `searches`.")
         trainer = config.build_trainer(logger=False)
@@ -90,6 +99,11 @@ class Grid:
     def _add_detector(self, name: str, entry: dict[str, Any]) -> None:
         config = _parsed(model=entry)
         self._detectors[name], self.entries["detector"][name] = config.model, config.settings["model"]
+        if (
+            "phase_epochs" in config.model.hparams
+            and 0 < (self._max_epochs or 0) < config.model.default_epochs
+        ):
+            log.warning("`max_epochs` ends the training of %r before its last stage.", name)
         vectors = config.settings["model"].get("init_args", {}).get("vectors")
         if vectors and not Path(vectors).is_file():
             raise FndError(f"there is no file of vectors at {vectors}.")

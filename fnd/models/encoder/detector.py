@@ -1,6 +1,7 @@
 """Fine-tuning a text encoder: whole, its top layers, or a head alone."""
 
 import math
+from collections.abc import Collection
 from functools import partial
 from typing import Any, Literal
 
@@ -31,6 +32,7 @@ class Encoder(Pretrained):
 
     backbones: dict[str | None, str] = {}  # by language; None stands for any other, and for a mixture
     memory_advice = f"{Pretrained.memory_advice} Fewer `trained_layers` need less too."
+    defaults_follow = ("backbone", "trained_layers")
     network: EncoderNetwork
     search_space = {
         "lr": LogUniform(1e-5, 1e-3),
@@ -69,6 +71,11 @@ class Encoder(Pretrained):
         settled = super().settle(corpus) | self._rates
         _require_encoder(self.backbone.name, self.backbone.config())
         return settled
+
+    def check_space(self, searched: Collection[str]) -> None:
+        super().check_space(searched)
+        if "trained_layers" in searched and "lr" not in searched:
+            raise FndError("No one rate suits every `trained_layers`, so add `lr` to the search's space.")
 
     def build_featurizer(self) -> Subwords:
         return Subwords(self.cleaner, self.backbone, self.max_tokens)

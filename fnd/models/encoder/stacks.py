@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
+import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from fnd.models.pretrained.attention import attend_folded
 from fnd.models.pretrained.packing import Packing
 
 BERT_LIKE = ("bert", "roberta", "xlm-roberta", "camembert")
+_attend: Any = nn.functional.scaled_dot_product_attention
 
 
 def stack_of(model: Any) -> "Stack":
@@ -87,13 +88,16 @@ class BertStack(Stack):
 
 def _all_tokens(layer: Any, states: Tensor, batch: Packing) -> Tensor:
     attention = layer.attention.self
-    query, key, value = (
-        batch.pad_heads(project(states), attention.num_attention_heads)
-        for project in (attention.query, attention.key, attention.value)
-    )
-    dropout = attention.dropout.p * attention.training
-    mixed = F.scaled_dot_product_attention(query, key, value, batch.mask[:, None, None], dropout)
-    return layer.feed_forward_chunk(layer.attention.output(batch.pack_heads(mixed), states))
+    heads, dropout = attention.num_attention_heads, attention.dropout.p * attention.training
+    projected = [project(states) for project in (attention.query, attention.key, attention.value)]
+    if states.is_cpu:  # where padding costs time and memory, and a call for each text does not
+        texts = zip(*(batch.split(each.unflatten(1, (heads, -1))) for each in projected), strict=True)
+        outputs = (_attend(*(each.transpose(0, 1)[None] for each in text), None, dropout) for text in texts)
+        mixed = torch.cat([output[0].transpose(0, 1) for output in outputs]).flatten(1)
+    else:
+        padded = (batch.pad_heads(each, heads) for each in projected)
+        mixed = batch.pack_heads(_attend(*padded, batch.mask[:, None, None], dropout))
+    return layer.feed_forward_chunk(layer.attention.output(mixed, states))
 
 
 def _first_token(layer: Any, states: Tensor, batch: Packing) -> Tensor:

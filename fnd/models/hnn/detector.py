@@ -15,7 +15,6 @@ from fnd.models.batches import Batch
 from fnd.models.detector import Detector
 from fnd.models.hnn.bags import Bag, OneHotBag, TfidfBag
 from fnd.models.hnn.network import HNNNetwork
-from fnd.models.optimizer import clip_gradients
 from fnd.optim.space import Choice
 
 CLEANING = ("unicode", "publisher_marks", "html", "punctuation", "digits", "lowercase", "stop_words")
@@ -126,14 +125,7 @@ class HNN(Detector):
             return torch.optim.SGD(self.parameters(), self.lr, momentum=0.9, weight_decay=self.weight_decay)
         return super().configure_optimizers()
 
-    def configure_gradient_clipping(
-        self,
-        optimizer: Any,
-        gradient_clip_val: float | None = None,
-        gradient_clip_algorithm: str | None = None,
-    ) -> None:
+    def clipped_together(self) -> list[list[Tensor]]:
         """Each player's gradient is clipped alone."""
-        if limit := 1.0 if gradient_clip_val is None else gradient_clip_val:
-            for generator in (False, True):
-                own = [p for name, p in self.named_parameters() if (".generator." in name) == generator]
-                clip_gradients(own, limit, by_value=gradient_clip_algorithm == "value")
+        named = list(self.named_parameters())
+        return [[p for name, p in named if (".generator." in name) == own] for own in (False, True)]

@@ -46,7 +46,8 @@ class StepLSTM(nn.LSTM):
 
         # `nn.LSTM` hides the cell states, but its outputs give all the gates at once.
         inputs, (w_input, w_state, b_input, b_state) = words.dense(), self.all_weights[0]
-        outputs, _ = super().forward(inputs)
+        with torch.autocast("cpu", enabled=False):  # most CPUs have no LSTM in bfloat16
+            outputs, _ = super().forward(inputs)
         gates = F.linear(inputs, w_input, b_input) + F.linear(_delayed(outputs, 1), w_state, b_state)
         write, keep, candidate, _ = gates.chunk(4, dim=2)
         cells = _scan(keep.sigmoid(), write.sigmoid() * candidate.tanh())

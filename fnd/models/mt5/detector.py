@@ -1,7 +1,7 @@
 """Three phases of fine-tuning, then PPO."""
 
 import logging
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from copy import deepcopy
 from typing import Any
 
@@ -14,13 +14,14 @@ from torch import Tensor
 from fnd.data import Corpus
 from fnd.errors import FndError
 from fnd.features.hub import Backbone
+from fnd.features.images import usable_pictures
 from fnd.features.posts import Posts
 from fnd.models.arguments import require_positive
 from fnd.models.batches import Batch
 from fnd.models.mt5.network import MT5Network, Stage
 from fnd.models.mt5.ppo import PPO, decoded, rouges
 from fnd.models.mt5.sampling import LanguageBatches, RolloutBatches
-from fnd.models.mt5.stages import BestOfStage
+from fnd.models.mt5.stages import BestOfStage, require_suitable
 from fnd.models.pretrained.base import Pretrained, rate
 from fnd.models.pretrained.memory import require_memory
 from fnd.models.stopping import BestEpoch
@@ -62,6 +63,8 @@ class MT5(Pretrained):
         ppo_passes: Passes over each such group.
     """
 
+    defaults_follow = ("backbone", "vision_backbone", "phase_epochs", "ppo")
+    monitors = (*Pretrained.monitors, "val/rouge1")
     network: MT5Network
     search_space = {
         "ppo_lr": LogUniform(1e-6, 1e-4),
@@ -130,7 +133,11 @@ class MT5(Pretrained):
                 "The corpus names no images. Give its `image_column`, or set --model.images false."
             )
         self.reads_images = pictured and self.reads_images is not False
-        self.summary = self.summary or ("summary" if "raw:summary" in corpus.table else "headline")
+        if not self.summary:
+            self.summary = "summary" if _has_summaries(corpus) else "headline"
+            log.info(
+                "The reference for summaries is the %s.", self.summary.replace("summary", "column `summary`")
+            )
         if self.reads_images:
             vision = Backbone.find(*self._vision)
             self._vision = vision.name, vision.revision
@@ -151,11 +158,16 @@ class MT5(Pretrained):
         vision = Backbone.find(*self._vision) if self.reads_images else None
         return MT5Network(self.backbone, self.featurizer.tokenizer, vision, self.cache_gb)
 
-    def configure_callbacks(self) -> list[Callback]:
-        if self._trainer and any(getattr(each, "refit", False) for each in self.trainer.callbacks):  # type: ignore[attr-defined]
+    def check_space(self, searched: Collection[str]) -> None:
+        super().check_space(searched)
+        if "ppo" not in self.stages and (idle := [name for name in searched if name in PPO_ARGUMENTS]):
             raise FndError(
-                "MT5 keeps or undoes each stage by validation rows. Switch the search's `refit` off."
+                f"With `ppo` off, `{idle[0]}` does nothing. Switch it on, or give the search a space."
             )
+
+    def configure_callbacks(self) -> list[Callback]:
+        if self._trainer:
+            require_suitable(self.trainer, len(self.stages))
         return [
             BestOfStage() if isinstance(each, BestEpoch) else each for each in super().configure_callbacks()
         ]
@@ -168,6 +180,13 @@ class MT5(Pretrained):
 
     def share_work(self, datamodule: Corpus, once: Callable[[str, Callable[[], Any]], Any]) -> None:
         """A search trains the phases once, and each of its trials only PPO."""
+        self.settle(datamodule)
+        if self.reads_images:
+            paths = list(filter(None, strings(datamodule.table, "image")))
+            once(
+                "images",
+                lambda: len(usable_pictures(paths, "train on the text alone with --model.images false")),
+            )
         super().share_work(datamodule, once)
         train = getattr(once, "train", None)
         if train is None or self.stages[-1] != "ppo" or self.after_phases:
@@ -201,17 +220,12 @@ class MT5(Pretrained):
         if stage == "fit":
             # PPO has batches of its own.
             self.trainer.reload_dataloaders_every_n_epochs = 1  # type: ignore[attr-defined]
-            if 0 < (self.trainer.max_epochs or 0) < len(self.stages):
-                log.warning(
-                    "`max_epochs` ends the training after %s of its %d epochs.",
-                    self.trainer.max_epochs,
-                    len(self.stages),
-                )
 
     def batch_sampler(self, rows: pd.DataFrame, lengths: np.ndarray, train: bool) -> Iterable[list[int]]:
         if not train:
             return super().batch_sampler(rows, lengths, train)
-        languages = strings(rows, "language").str.strip().str.lower().to_numpy(str)
+        named = strings(rows, "language").str.strip().str.lower()
+        languages = named.replace("", named.mode()[0]).to_numpy(str)  # a few blanks are no rare language
         batches = LanguageBatches(
             lengths, self.batch_size, torch.initial_seed(), languages, self.language_alpha
         )
@@ -257,7 +271,14 @@ class MT5(Pretrained):
                 self.transfer_batch_to_device(loader.collate_fn(part), self.device, 0) for part in parts
             )
             reward = self._ppo.sample(map(self._augmented, batches))
+            if not (self._ppo.rollouts or self.validates):
+                raise FndError("Training diverged: the network's scores are NaN. Lower `lr` or `ppo_lr`.")
             self.log("train/reward", reward, on_step=True, on_epoch=True, batch_size=len(rows))
+
+    def training_step(self, batch: Batch, batch_idx: int) -> Tensor | None:
+        if self.stage == "ppo" and not self._ppo.rollouts:  # it diverged, and validation will undo it
+            return None
+        return super().training_step(batch, batch_idx)
 
     def _augmented(self, batch: Batch) -> Batch:
         return batch._replace(inputs=batch.inputs._replace(view=self.view))
@@ -303,3 +324,10 @@ class MT5(Pretrained):
             return decoded(self.featurizer.tokenizer, self.network.write(memory, fake, self.summary_tokens))
 
         return self.map_rows(write, table_of(texts, titles, images))
+
+
+def _has_summaries(corpus: Corpus) -> bool:
+    try:
+        return (corpus.rows("train", ["summary"])["summary"] != "").mean() > 0.5
+    except FndError:
+        return False

@@ -79,11 +79,15 @@ class PPO:
 
     @torch.no_grad()
     def sample(self, batches: Iterable[Batch]) -> float:
-        """Replace the rollouts by new ones for these rows, and return their mean ROUGE-1."""
+        """Replace the rollouts by new ones for these rows, and return their mean ROUGE-1. A network that
+        has diverged gets none."""
         self.rollouts, scores = {}, []
         with evaluating(self.network), evaluating(self.reference):
             for posts, fake, rows in batches:
                 memory = self.network.read(posts)
+                if not self.network.first_state(memory).isfinite().all():
+                    self.rollouts = {}
+                    return 0.0
                 said = self.network.write(memory, fake, self.limit, self.temperature)
                 _, log_probs, states = self.network.follow(memory, fake, said, self.temperature)
                 _, before, _ = self.reference.follow(self.reference.read(posts), fake, said, self.temperature)

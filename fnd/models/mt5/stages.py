@@ -6,11 +6,27 @@ from typing import Any
 
 from lightning.pytorch import Trainer
 
+from fnd.errors import FndError
 from fnd.models.stopping import BestEpoch
 
 log = logging.getLogger(__name__)
 
 RECORDED = ("accuracy", "macro_f1", "auc", "rouge1")
+
+
+def require_suitable(trainer: Any, epochs: int) -> None:
+    """Refuse the trainer's settings under which a stage would be lost without a word."""
+    searches = [each for each in trainer.callbacks if hasattr(each, "refit")]
+    if trainer.check_val_every_n_epoch != 1 or any(search.refit for search in searches):
+        raise FndError(
+            "MT5 keeps or undoes each stage by its validation scores. Leave `check_val_every_n_epoch` at 1, "
+            "and a search's `refit` off."
+        )
+    if 0 < (trainer.max_epochs or 0) < epochs:
+        cut = f"`max_epochs` ends MT5's training after {trainer.max_epochs} of its {epochs} epochs"
+        if searches:
+            raise FndError(f"{cut}, before the stage that is searched. Leave it out, and set `phase_epochs`.")
+        log.warning("%s. To shorten each phase, set `phase_epochs`.", cut)
 
 
 class BestOfStage(BestEpoch):

@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
@@ -89,6 +89,10 @@ class Pretrained(Detector):
         found = Backbone.find(name, revision)
         self._backbone = found.name, found.revision
         return self.record_arguments(backbone=found.name, revision=found.revision)
+
+    def check_space(self, searched: Collection[str]) -> None:
+        if fixed := [name for name in searched if name.endswith("backbone")]:
+            raise FndError(f"A search keeps to one `{fixed[0]}`. `fnd compare` sets several side by side.")
 
     def share_work(self, datamodule: Corpus, once: Callable[[str, Callable[[], Any]], Any]) -> None:
         self.settle(datamodule)

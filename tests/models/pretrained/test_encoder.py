@@ -11,6 +11,7 @@ import yaml
 from lightning.pytorch import Callback
 
 import fnd
+from fnd.cli import main
 from fnd.data import Files
 from fnd.errors import FndError
 from fnd.evaluation import check_detector
@@ -24,6 +25,7 @@ from fnd.models.pretrained.base import rate
 from fnd.optim import MetaheuristicSearch
 from fnd.optim.resuming import EpochSaver
 from fnd.runs import fit, score_test_split
+from fnd.runs.config import RunConfig
 from tests.models.pretrained.tiny import save_encoder
 
 LENGTHS = torch.tensor([9, 2, 5])
@@ -146,7 +148,54 @@ def test_the_saved_config_spells_out_the_defaults(bert, news, tmp_path, monkeypa
     spelled = {"backbone": bert, "revision": Backbone.find(bert).revision, "lr": 3e-4, "trained_layers": 1}
     assert config["model"]["init_args"].items() >= spelled.items() and config["trainer"]["max_epochs"] == 3
     assert "word2vec_epochs" not in config["model"]["init_args"]
-    assert fit(flags).record()["finished"]
+    saved = f"--config={fit(flags).config}"
+    assert fit([saved, flags[-1]]).record()["finished"]
+
+    def on_top(*changes):
+        config = RunConfig([saved, *changes])
+        config.settle_model()
+        return config.settings["model"]["init_args"] | {"epochs": config.settings["trainer"]["max_epochs"]}
+
+    other = save_encoder(tmp_path / "other", news["text"], seed=1)
+    assert on_top("--model.dropout=0.2").items() >= spelled.items()
+    assert on_top("--model.trained_layers=all")["lr"] == 2e-5
+    assert on_top("--model.trained_layers=all", "--model.lr=0.001")["lr"] == 0.001
+    assert on_top(f"--model.backbone={other}")["revision"] == Backbone.find(other).revision
+    monkeypatch.setattr(BERT, "backbones", {"en": other, None: "none"})
+    assert on_top("--model=BERT")["backbone"] == other
+    assert on_top("--model=TfidfLinear")["epochs"] == 10
+
+
+def test_a_comparison_checks_backbones_first_and_gives_each_detector_its_epochs(
+    bert, mt5, news, tmp_path, capsys
+):
+    news.to_csv(tmp_path / "news.csv")
+    corpora = {"news": {"class_path": "Files", "init_args": {"path": str(tmp_path / "news.csv")}}}
+    for backbone, status in [(mt5, 2), (bert, 0)]:
+        detectors = {
+            "linear": "TfidfLinear",
+            "bert": {"class_path": "BERT", "init_args": {"backbone": backbone}},
+        }
+        (tmp_path / "c.yaml").write_text(
+            json.dumps({"detectors": detectors, "corpora": corpora, "seeds": [0]})
+        )
+        assert (
+            main(["compare", f"--config={tmp_path}/c.yaml", f"--run_dir={tmp_path}/out", "--workers=0"])
+            == status
+        )
+        configs = sorted(tmp_path.glob("out/cells/**/config.yaml"))
+        assert [yaml.safe_load(path.read_text())["trainer"]["max_epochs"] for path in configs] == [3, 10] * (
+            not status
+        )
+    assert "not a text encoder" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("space", "message"), [("backbone", "one `backbone`"), ("trained_layers", "add `lr`")]
+)
+def test_a_space_that_would_compare_unfairly_is_refused(space, message, bert, train):
+    with pytest.raises(FndError, match=message):
+        train(BERT(backbone=bert), callbacks=[MetaheuristicSearch(space={space: [0, 1]}, workers=0)])
 
 
 def test_a_resumed_training_ends_as_an_unbroken_one(bert, train, news, tmp_path):
@@ -231,7 +280,8 @@ def test_no_code_that_comes_with_a_backbone_is_run(bert, tmp_path, train):
     assert not (tmp_path / "ran").exists()
     for key in ("attn_implementation", "_attn_implementation", "_attn_implementation_internal"):
         folder = edited(bert, tmp_path / key, **{key: "someone/kernel"})
-        assert Backbone.find(folder).model().config._attn_implementation == "sdpa"
+        model = Backbone.find(folder).model()
+        assert model.config._attn_implementation == "sdpa" and not model.use_kernels
 
 
 @pytest.mark.parametrize(

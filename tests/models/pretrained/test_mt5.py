@@ -22,7 +22,8 @@ from fnd.features.posts import Posts
 from fnd.models import MT5
 from fnd.models.mt5.network import MT5Network
 from fnd.models.mt5.ppo import PPO, decoded
-from fnd.runs import fit
+from fnd.optim import MetaheuristicSearch
+from fnd.runs import fit, score_file
 from tests.models.pretrained.tiny import save_t5
 
 ROWS = tiny_rows().assign(title="")
@@ -115,7 +116,7 @@ def test_ppo_raises_the_reward(mt5, train, monkeypatch):
     rewards, sample = [], PPO.sample
     monkeypatch.setattr(PPO, "sample", lambda self, batches: rewards.append(sample(self, batches)) or 0.0)
     rows = pd.concat([ROWS.assign(text=ROWS["text"] + " city" * copy) for copy in range(10)]).assign(
-        summary="hoax cure"
+        Summary="hoax cure"
     )
     settings = {"phase_epochs": [0, 0, 1], "lr": 1e-5, "head_lr": 1e-5, "ppo_lr": 1e-2, "kl_penalty": 0.001}
     detector = MT5(backbone=mt5, **QUICK | settings | {"rollouts": 32, "batch_size": 32, "ppo_passes": 4})
@@ -232,7 +233,7 @@ def test_images_decide_where_the_text_cannot(mt5, dino, train, tmp_path, capsys)
 def test_wrong_image_paths_are_refused_unless_images_are_off(mt5, dino, train):
     rows = ROWS.assign(image=[f"/nowhere/{row}.jpg" for row in range(len(ROWS))])
     with pytest.raises(
-        FndError, match=r"24 of 24 images .* '/nowhere/\d+\.jpg' does not .* --model\.images false"
+        FndError, match=r"48 of 48 images .* '/nowhere/\d+\.jpg' does not .* --model\.images false"
     ):
         train(MT5(backbone=mt5, vision_backbone=dino), corpus(rows))
     train(detector := MT5(backbone=mt5, images=False, **QUICK), corpus(rows), max_epochs=1)
@@ -262,3 +263,39 @@ def test_other_kinds_of_backbone_are_refused(mt5, bert, train, tmp_path):
         train(MT5(backbone=bert), corpus())
     with pytest.raises(FndError, match="not a plain vision transformer"):
         train(MT5(backbone=mt5, vision_backbone=bert), corpus(pictured(tmp_path)))
+
+
+def test_a_few_bad_images_are_masked_and_the_named_column_is_remembered(mt5, dino, train, tmp_path, caplog):
+    rows = pictured(tmp_path).assign(text=ROWS["text"], split=["train"] * 32 + ["val"] * 16)
+    rows.loc[32:, "image"] = ["gone.png", "lost.png"] + [""] * 14  # all that validation has
+    named = Files(rows.rename(columns={"image": "shot"}), fake_label=1, image_column="shot")
+    train(detector := MT5(backbone=mt5, vision_backbone=dino, **QUICK), named, max_epochs=1)
+    assert "2 of 34 images are missing" in caplog.text
+    new = pictured(tmp_path).rename(columns={"image": "shot"})
+    assert score_file(detector, Files(new, fake_label=1))["n"] == len(new)  # told apart by their images alone
+    score_file(detector, Files(ROWS.assign(text=ROWS["text"] + " city"), fake_label=1))
+    assert caplog.text.count("no image column") == 1
+
+
+def test_a_diverging_ppo_is_undone(mt5, train):
+    train(detector := MT5(backbone=mt5, **QUICK | {"ppo_lr": 1e12, "rollouts": 8}), corpus(), max_epochs=4)
+    assert detector.scores["val"]["ppo_kept"] == 0 and np.isfinite(detector.predict(ROWS)).all()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "search", "trainer", "message"),
+    [
+        ({"ppo": False}, {}, {}, "With `ppo` off"),
+        ({}, {}, {"max_epochs": 2}, "before the stage that is searched"),
+        ({}, {"refit": True}, {}, "`refit` off"),
+        ({}, {}, {"check_val_every_n_epoch": 2}, "`check_val_every_n_epoch` at 1"),
+    ],
+)
+def test_settings_that_would_lose_a_stage_are_refused(arguments, search, trainer, message, mt5, train):
+    callbacks = [MetaheuristicSearch(workers=0, **search)]
+    with pytest.raises(FndError, match=message):
+        train(
+            MT5(backbone=mt5, **QUICK | arguments),
+            corpus(),
+            **{"max_epochs": 4, "callbacks": callbacks} | trainer,
+        )
