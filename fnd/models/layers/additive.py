@@ -61,10 +61,8 @@ class _Attend(torch.autograd.Function):
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None, Tensor, Tensor, Tensor]:
         weight, vectors, hidden, query, positions, lengths, shares, pooled = ctx.saved_tensors
         vectors_grad, scores_grad = empty(*vectors.shape).zero_(), torch.zeros(len(vectors))
-        _pool_backward(
-            *(t.contiguous().numpy() for t in (grad, vectors, positions, lengths, shares, pooled)),
-            *(vectors_grad.numpy(), scores_grad.numpy()),
-        )
+        tensors = grad, vectors, positions, lengths, shares, pooled, vectors_grad, scores_grad
+        _pool_backward(*(t.contiguous().numpy() for t in tensors))
         hidden_grad = empty(*hidden.shape)
         _squash_backward(*(t.numpy() for t in (scores_grad, hidden, query, hidden_grad)))
         vectors_grad.addmm_(hidden_grad, weight)
