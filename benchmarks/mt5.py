@@ -18,7 +18,7 @@ from benchmarks.common import publish
 from fnd.runs import RunFolder, fit, score_test_split
 from fnd.runs.parsing import corpus_from
 
-FAKEDDIT = "--model=MT5 --data=Fakeddit --data.path={}/fakeddit/with_images.tsv --model.phase_epochs=[1,1,1]"
+FAKEDDIT = "--model=MT5 --data=Fakeddit --data.path={}/fakeddit/with_images.tsv --model.phase_epochs=[3,1,1]"
 CASES = {
     "politifact": "--model=MT5 --data=PolitiFact --data.path={}/politifact --data.split=random "
     "--model.phase_epochs=[2,1,1]",

@@ -36,7 +36,9 @@ class PaddedNetwork(MT5Network):
 
     def read(self, posts):
         ids, mask = padded(posts.text, TOKENS)
-        return Memory(self.t5.encoder(ids, attention_mask=mask.long()).last_hidden_state, mask)
+        return Memory(
+            self.t5.encoder(ids, attention_mask=mask.long()).last_hidden_state, mask, torch.zeros(len(ids), 1)
+        )
 
     def follow(self, memory, fake, summary, temperature=1.0):
         ids, mask = padded(summary, SUMMARY)
@@ -48,7 +50,7 @@ class PaddedNetwork(MT5Network):
         ).last_hidden_state
         logits = self.t5.lm_head(states[:, 1:] / temperature)
         log_probs = -F.cross_entropy(logits.flatten(0, 1), ids.flatten(), reduction="none")
-        return self.head(states[:, 0]), log_probs[mask.flatten()], states[:, 1:][mask]
+        return self.head(F.pad(states[:, 0], (0, 1))), log_probs[mask.flatten()], states[:, 1:][mask]
 
 
 class Padded(MT5):

@@ -95,15 +95,17 @@ class MT5Network(Network):
             states = torch.cat([output.to(self.value.weight) for output in outputs])
         else:
             states = run_stack(self.t5.encoder, batch)
-        memory = Memory(batch.pad(states), batch.mask)
+        memory = Memory(batch.pad(states), batch.mask, states.new_zeros(len(batch.ids), 1))
         if not (self.vision and self.fusion and any(posts.pictures)):
             return memory
         shown = torch.tensor([picture is not None for picture in posts.pictures], device=states.device)
         seen = self.vision(list(filter(None, posts.pictures)), posts.view).to(states)
         token = torch.zeros_like(memory.states[:, :1])
-        token[shown] = self.fusion(seen, Memory(memory.states[shown], memory.mask[shown])).to(token)
-        return Memory(
-            torch.cat([memory.states, token], dim=1), torch.cat([memory.mask, shown[:, None]], dim=1)
+        token[shown] = self.fusion(seen, memory.states[shown], memory.mask[shown]).to(token)
+        memory.lean[shown] = self.fusion.lean(seen[:, 0]).to(token)
+        return memory._replace(
+            states=torch.cat([memory.states, token], dim=1),
+            mask=torch.cat([memory.mask, shown[:, None]], dim=1),
         )
 
     def features(self, posts: PostBatch) -> Tensor:
@@ -111,12 +113,13 @@ class MT5Network(Network):
 
     def first_state(self, memory: Memory) -> Tensor:
         ones = torch.ones(len(memory.mask), dtype=torch.long, device=memory.mask.device)
-        return run_stack(self.t5.decoder, Packing(Tokens(ones[:, None] * self.start, ones)), memory)
+        states = run_stack(self.t5.decoder, Packing(Tokens(ones[:, None] * self.start, ones)), memory)
+        return torch.cat([states, memory.lean], dim=1)
 
     def head(self, features: Tensor) -> Tensor:  # type: ignore[override]
-        """The logit of a softmax over the two verdict words alone."""
+        """The logit of a softmax over the two verdict words alone, plus the image's lean."""
         real, fake = self.t5.lm_head.weight[self.verdicts]
-        return features @ (fake - real) * self.scale
+        return features[:, :-1] @ (fake - real) * self.scale + features[:, -1]
 
     def follow(
         self, memory: Memory, fake: Tensor, summary: Tokens, temperature: float = 1.0
@@ -130,7 +133,7 @@ class MT5Network(Network):
         before = said.pack(states[:, 1:])
         logits = self.t5.lm_head(before * (self.scale / temperature))
         return (
-            self.head(states[:, 0]),
+            self.head(torch.cat([states[:, 0], memory.lean], dim=1)),
             -F.cross_entropy(logits, said.pack(said.ids), reduction="none"),
             before,
         )

@@ -11,10 +11,12 @@ from fnd.models.pretrained.packing import Packing
 
 
 class Memory(NamedTuple):
-    """What the decoder attends to: (texts, time, width), and where that holds a token."""
+    """What the decoder attends to, (texts, time, width); where that holds a token; and what each text's image
+    adds to the verdict's logit, (texts, 1)."""
 
     states: Tensor
     mask: Tensor
+    lean: Tensor
 
 
 def run_stack(stack: Any, batch: Packing, memory: Memory | None = None) -> Tensor:
@@ -47,5 +49,7 @@ def _attend_self(layer: Any, states: Tensor, batch: Packing, bias: Tensor) -> Te
 def _attend_memory(layer: Any, states: Tensor, batch: Packing, memory: Memory) -> Tensor:
     attention = layer.EncDecAttention
     query = batch.pad_heads(attention.q(layer.layer_norm(states)), attention.n_heads)
-    mixed = attend_folded(query, *memory, attention.k, attention.v, attention.dropout * layer.training)
+    mixed = attend_folded(
+        query, memory.states, memory.mask, attention.k, attention.v, attention.dropout * layer.training
+    )
     return states + layer.dropout(attention.o(batch.pack_heads(mixed)))

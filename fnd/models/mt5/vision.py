@@ -10,7 +10,6 @@ from torch.nn import functional as F
 from fnd.errors import FndError
 from fnd.features.hub import Backbone
 from fnd.features.images import Augmentation, Picture, read_image
-from fnd.models.mt5.t5 import Memory
 from fnd.models.pretrained.cache import Cache
 from fnd.models.pretrained.weights import frozen, store_only
 
@@ -71,7 +70,11 @@ def _as_bytes(views: list[View]) -> list[bytes]:
 
 
 class Fusion(nn.Module):
-    """The image attends to the text and the text to the image. Their two first outputs make one token."""
+    """The image attends to the text and the text to the image. Their two first outputs make one token.
+
+    A frozen decoder is slow to learn to read that token, so `lean` also takes the image's global token
+    straight to the verdict.
+    """
 
     def __init__(self, image_width: int, text_width: int) -> None:
         super().__init__()
@@ -82,11 +85,13 @@ class Fusion(nn.Module):
             nn.MultiheadAttention(WIDTH, HEADS, batch_first=True) for _ in range(2)
         )
         self.token = nn.Linear(2 * WIDTH, text_width)
+        self.lean = nn.Linear(image_width, 1, bias=False)
+        nn.init.zeros_(self.lean.weight)
 
-    def forward(self, seen: Tensor, memory: Memory) -> Tensor:
+    def forward(self, seen: Tensor, states: Tensor, mask: Tensor) -> Tensor:
         levels = zip(self.levels, seen[:, 1:].chunk(LEVELS, dim=1), strict=True)
         patches = torch.stack([project(level) for project, level in levels]).mean(dim=0)
-        image, text = torch.cat([self.whole(seen[:, :1]), patches], dim=1), self.text(memory.states)
-        from_text, _ = self.to_text(image[:, :1], text, text, ~memory.mask, need_weights=False)
+        image, text = torch.cat([self.whole(seen[:, :1]), patches], dim=1), self.text(states)
+        from_text, _ = self.to_text(image[:, :1], text, text, ~mask, need_weights=False)
         from_image, _ = self.to_image(text[:, :1], image, image, need_weights=False)
         return self.token(torch.cat([image[:, :1] + from_text, text[:, :1] + from_image], dim=2))
