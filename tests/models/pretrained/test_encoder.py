@@ -1,5 +1,6 @@
 import json
 import shutil
+import signal
 from types import SimpleNamespace
 
 import numpy as np
@@ -313,6 +314,8 @@ def test_too_little_memory_names_the_settings(bert, train, monkeypatch):
         patch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=1000))
         with pytest.raises(FndError, match=r"needs at least .* `batch_size`.*`trained_layers`"):
             train(BERT(backbone=bert))
+    handler = signal.getsignal(signal.SIGTERM)
     monkeypatch.setattr(BertStack, "upper", lambda *_: torch.empty(2**60))
     with pytest.raises(FndError, match=r"Memory ran out on cpu\. Lower `batch_size`"):
         train(BERT(backbone=bert))
+    assert signal.getsignal(signal.SIGTERM) == handler
