@@ -1,6 +1,7 @@
 """Texts as the token numbers of a pretrained model."""
 
 import logging
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -82,10 +83,15 @@ class Subwords(Featurizer):
 
     def _tokenized(self, texts: list[str], limit: int | None = None, **options: Any) -> Any:
         limit = limit or self.limit
+        # A "[SEP]" or "<pad>" in a text stays text. `split_special_tokens` would miss SentencePiece's.
+        special = re.compile("|".join(map(re.escape, self.tokenizer.all_special_tokens)) or "(?!)")
         return self.tokenizer(
-            [text[: CHARS_PER_TOKEN * limit] for text in texts],
+            [special.sub(_broken, text[: CHARS_PER_TOKEN * limit]) for text in texts],
             truncation=True,
             max_length=limit,
-            split_special_tokens=True,  # a "[SEP]" or "<pad>" in a text stays text
             **options,
         )
+
+
+def _broken(token: re.Match[str]) -> str:
+    return f"{token[0][0]} {token[0][1:]}"
