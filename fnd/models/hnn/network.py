@@ -28,7 +28,7 @@ class QueryAttention(nn.Module):
 
     def weights(self, states: Embedded) -> Tensor:
         scores = states.vectors @ (self.query @ self.key.weight).T / self.key.out_features**0.5
-        return scores[states.positions, 0].masked_fill(~states.mask, -torch.inf).softmax(dim=1)
+        return states.softmax(scores[:, 0])
 
     def forward(self, states: Embedded) -> Tensor:
         return self.value(states.weighted_sum(self.weights(states)))

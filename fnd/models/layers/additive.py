@@ -23,16 +23,12 @@ class AdditiveAttention(nn.Module):
 
     def weights(self, states: Embedded) -> Tensor:
         """(texts, time), with zeros as padding."""
-        return _softmax(self.query(self.project(states.vectors).tanh())[:, 0], states)
+        return states.softmax(self.query(self.project(states.vectors).tanh())[:, 0])
 
     def forward(self, states: Embedded) -> Tensor:
         if states.suits_kernels:
             return _Attend.apply(*states, self.project.weight, self.project.bias, self.query.weight[0])
         return states.weighted_sum(self.weights(states))
-
-
-def _softmax(scores: Tensor, states: Embedded) -> Tensor:
-    return scores[states.positions].masked_fill(~states.mask, -torch.inf).softmax(dim=1)
 
 
 class _Attend(torch.autograd.Function):
@@ -51,7 +47,7 @@ class _Attend(torch.autograd.Function):
         hidden = torch.mm(vectors, weight.T, out=empty(len(vectors), len(weight)))
         _squash(hidden.numpy(), bias.numpy())
         states = Embedded(vectors, positions, lengths)
-        shares = _softmax(hidden @ query, states)
+        shares = states.softmax(hidden @ query)
         pooled = states.weighted_sum(shares)
         ctx.save_for_backward(weight, vectors, hidden, query, positions, lengths, shares, pooled)
         return pooled

@@ -39,6 +39,10 @@ class Embedded(NamedTuple):
         """The usual (texts, time, width) tensor, with zeros as padding."""
         return F.embedding(self.positions, self.vectors) * self.mask[..., None]
 
+    def softmax(self, scores: Tensor) -> Tensor:
+        """Weights (texts, time) that sum to 1 within each text, given a score for each row of `vectors`."""
+        return scores[self.positions].masked_fill(~self.mask, -torch.inf).softmax(dim=1)
+
     def weighted_sum(self, weights: Tensor) -> Tensor:
         """One vector per text, given a weight (texts, time) for each token."""
         if not self.suits_kernels:
