@@ -42,8 +42,8 @@ class MT5Network(Network):
         )
         self.scale = config.d_model**-0.5 if getattr(config, "scale_decoder_outputs", False) else 1.0
         self.register_buffer("verdicts", torch.tensor(_verdict_tokens(tokenizer, backbone)), persistent=False)
-        self.vision = vision and FrozenVision(vision, cache_gb)
-        self.fusion = self.vision and Fusion(self.vision.width, config.d_model)
+        self.vision = FrozenVision(vision, cache_gb) if vision else None
+        self.fusion = Fusion(self.vision.width, config.d_model) if self.vision else None
         self.value = nn.Linear(config.d_model, 1)
         nn.init.zeros_(self.value.weight)
         self.revision, self.cache_gb = backbone.revision, cache_gb
