@@ -14,14 +14,20 @@ COMMANDS = {
     "fit": "Train a detector, after a search if the config has one.",
     "test": "Score a checkpoint on its test split, or on another labelled file.",
     "predict": "Judge a text, or every row of a file.",
+    "calibrate": "Fit the probabilities to another labelled file, or choose the threshold.",
+    "explain": "Show which words moved a verdict.",
+    "serve": "Answer HTTP requests with a checkpoint.",
+    "export": "Write a checkpoint as ONNX.",
     "audit": "Tell whether a corpus can be trusted.",
     "compare": "Train and test detectors x searches x corpora x seeds.",
+    "report": "Write the report of a run or a comparison again.",
+    "robustness": "Measure accuracy under attacks and everyday edits.",
     "list": "Show the detectors, corpora, algorithms and configs.",
 }
 HELP = "\n".join(
     [
         "usage: fnd COMMAND [options]\n\nFake-news detection on PyTorch Lightning.\n\ncommands:",
-        *(f"  {name:9}{summary}" for name, summary in COMMANDS.items()),
+        *(f"  {name:12}{summary}" for name, summary in COMMANDS.items()),
         "\nexample:\n  fnd fit --model TfidfLinear --data Files --data.path news.csv --run_dir runs/mine",
         "\n`fnd COMMAND --help` lists a command's options. `lightning` is the same program.",
     ]

@@ -14,7 +14,7 @@ from fnd.data.reading.formats import read_table
 from fnd.data.reading.sources import File
 from fnd.data.table import documents
 from fnd.errors import FndError
-from fnd.models.detector import PREDICT_ROWS
+from fnd.models.predicting import PREDICT_ROWS
 from fnd.runs.parsing import CheckpointParser
 
 log = logging.getLogger(__name__)

@@ -14,10 +14,11 @@ import torch
 from lightning.pytorch import __version__
 
 from fnd.errors import FndError, unknown
+from fnd.models.calibration import Calibration
 from fnd.models.seen import SeenTexts
 from fnd.storage import atomic
 
-FORMAT = 1
+FORMAT = 2
 T = TypeVar("T")
 
 
@@ -32,6 +33,7 @@ def describe(detector: Any) -> dict[str, Any]:
             "trained_on": torch.tensor(detector.trained_on.known),
             "data": detector.data_record,
             "threshold": detector.threshold,
+            "calibration": list(detector.calibration),
         },
     }
 
@@ -41,6 +43,8 @@ def restore(detector: Any, stored: dict[str, Any]) -> None:
     detector.featurizer.load_state_dict(stored["featurizer"])
     detector.trained_on, detector.data_record = SeenTexts(stored["trained_on"].numpy()), stored["data"]
     detector.threshold, detector.network = stored["threshold"], detector.build_network()
+    # Format 1 has none, and predicts as it always did.
+    detector.calibration = Calibration(*stored.get("calibration", ()))
 
 
 def save(detector: Any, path: Path) -> None:
@@ -94,8 +98,10 @@ def read_checkpoint(path: str | Path) -> dict[str, Any]:
         raise FndError(f"{path} is damaged or is no checkpoint. Copy it again, or train again.") from error
     if not isinstance(checkpoint, dict) or not isinstance(checkpoint.get("fnd"), dict):
         raise FndError(f"{path} is not an fnd checkpoint. Give the best.ckpt that `fnd fit` wrote.")
-    if (version := checkpoint["fnd"].get("format")) != FORMAT:
-        raise FndError(f"{path} has checkpoint format {version!r}; this fnd reads {FORMAT}. Upgrade fnd.")
+    if (version := checkpoint["fnd"].get("format")) not in range(1, FORMAT + 1):
+        raise FndError(
+            f"{path} has checkpoint format {version!r}; this fnd reads up to {FORMAT}. Upgrade fnd."
+        )
     return checkpoint
 
 

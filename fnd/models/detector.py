@@ -9,34 +9,31 @@ from typing import Any, Literal, Self
 import numpy as np
 import pandas as pd
 import torch
-from lightning.pytorch import Callback, LightningModule
+from lightning.pytorch import Callback
 from lightning.pytorch.trainer.states import TrainerFn
 from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.utils.data import DataLoader
 
 from fnd.data import Corpus
-from fnd.data.extra import with_columns
 from fnd.errors import FndError, unknown
 from fnd.features import DEFAULT_CLEANING, Cleaner, Encoded, Featurizer, WordSequences
 from fnd.models import checkpoint as checkpoints
 from fnd.models.arguments import argument_names, require_positive
 from fnd.models.batches import Batch, LengthBatches, batches
-from fnd.models.metrics import MONITORS, best_threshold, scores
-from fnd.models.network import evaluating
+from fnd.models.calibration import Calibration, best_threshold
+from fnd.models.metrics import MONITORS, scores
 from fnd.models.optimizer import LazyAdam, clip_gradients
+from fnd.models.predicting import Predicting
 from fnd.models.seen import SeenTexts
 from fnd.models.stopping import BestEpoch
-from fnd.models.tables import table_of
-from fnd.text import strings
 
 log = logging.getLogger(__name__)
 
 SKEWED = 0.2  # the rarer class's share below which accuracy says little
-PREDICT_ROWS = 10_000  # rows featurized at a time
 
 
-class Detector(LightningModule):
+class Detector(Predicting):
     """Raw text to P(fake). A subclass implements `build_network`, and its arguments are saved for it.
 
     Args:
@@ -63,8 +60,6 @@ class Detector(LightningModule):
     default_epochs = 10  # of `fnd fit`, where the trainer is given no `max_epochs`
     defaults_follow: Sequence[str] = ()  # the arguments on which `settle` and `default_epochs` depend
     monitors = MONITORS
-    extra_columns: Sequence[str] = ()
-    reads_images: bool | None = False
     network: nn.Module
 
     def __init__(
@@ -207,7 +202,7 @@ class Detector(LightningModule):
                     "With a rare class the threshold is chosen on validation rows, and there are none. "
                     "Keep a validation share in the data's `ratios`, or set the detector's `threshold`."
                 )
-        self.data_record = self.corpus.record()
+        self.data_record, self.calibration = self.corpus.record(), Calibration()
         for part in ("train", "val"):
             self.trained_on.add(self.corpus.rows(part))
 
@@ -277,48 +272,22 @@ class Detector(LightningModule):
 
     def _score(self, part: str) -> None:
         logits, labels = map(torch.cat, zip(*self.outputs, strict=True))
-        # A rare class seldom reaches 0.5, however it is weighted: its few training rows are learned by heart.
-        if self.trainer.state.fn == TrainerFn.FITTING and self.skewed and not self._fixed_threshold:
-            self.threshold = best_threshold(logits, labels)
-        self.scores[part] = scores(logits, labels, self.threshold)
+        fitting = self.trainer.state.fn == TrainerFn.FITTING
+        raw = self._calibrate(logits, labels) if fitting else {}
+        self.scores[part] = scores(self.calibration(logits), labels, self.threshold) | raw
         for name, value in self.scores[part].items():
             self.log(f"{part}/{name}", float(value), prog_bar=name == "accuracy")
 
-    # Prediction
-
-    def predict_step(self, batch: Batch, batch_idx: int) -> dict[str, Tensor]:
-        return {"row": batch.rows, "p_fake": self(batch.inputs).sigmoid()}
-
-    @torch.inference_mode()
-    def map_rows(self, judge: Callable[[Any], Iterable[Any]], rows: pd.DataFrame) -> list[Any]:
-        """The rows' results in their order, from a function that gives one for each text of a batch."""
-        rows = with_columns(rows, self.extra_columns)
-        rows = rows.assign(title=strings(rows, "title"), text=strings(rows, "text"), label=0)
-        results: list[Any] = [None] * len(rows)
-        with evaluating(self):
-            for start in range(0, len(rows), PREDICT_ROWS):
-                for batch in self.loader(rows.iloc[start : start + PREDICT_ROWS]):
-                    inputs = self.transfer_batch_to_device(batch.inputs, self.device, 0)
-                    for row, result in zip(batch.rows.tolist(), judge(inputs), strict=True):
-                        results[start + row] = result
-        return results
-
-    def logits(self, rows: pd.DataFrame) -> Tensor:
-        """The logit of P(fake) for each row of a table with `text` and perhaps `title`, in its order."""
-        return torch.tensor(self.map_rows(lambda inputs: self(inputs).tolist(), rows))
-
-    def predict(
-        self,
-        texts: Iterable[str] | pd.DataFrame,
-        titles: Iterable[str] | None = None,
-        images: Iterable[Any] | None = None,
-    ) -> np.ndarray:
-        """P(fake) for each text, or for each row of a table with `text` and perhaps `title` and `image`."""
-        if images is not None and not self.reads_images:
-            raise FndError(
-                f"This {type(self).__name__} reads no images. An MT5 that was trained with them does."
-            )
-        return self.logits(table_of(texts, titles, images)).double().sigmoid().numpy()
+    def _calibrate(self, logits: Tensor, labels: Tensor) -> dict[str, float]:
+        """Fit the calibration and the threshold. Returns the network's own loss, and its own threshold."""
+        self.calibration = Calibration.fit(logits, labels, shift=self.skewed or self.fake_weight != 1)
+        threshold = self.threshold
+        if not self._fixed_threshold:
+            # A rare class seldom reaches 0.5, however it is weighted: its few rows are learned by heart.
+            threshold = best_threshold(logits, labels) if self.skewed else 0.5
+            self.threshold = self.calibration.moved(threshold)
+        loss = F.binary_cross_entropy_with_logits(logits.cpu().double(), labels.cpu().double())
+        return {"raw_loss": round(loss.item(), 6), "raw_threshold": threshold}
 
     # Checkpoints
 

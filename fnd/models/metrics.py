@@ -45,6 +45,8 @@ def scores(logits: Tensor, labels: Tensor, threshold: float = 0.5) -> dict[str, 
         "auc": tm.binary_auroc(p_fake, truth) if both else math.nan,
         "average_precision": tm.binary_average_precision(p_fake, truth) if both else math.nan,
         "loss": F.binary_cross_entropy_with_logits(logits, truth.to(torch.float64)),
+        "brier": (p_fake - truth).square().mean(),
+        "ece": _calibration_error(p_fake, truth),
     }
     counts = dict(zip(COUNTS, tm.binary_confusion_matrix(said, truth).flatten().tolist(), strict=True))
     # torchmetrics divides in float32, so further digits are noise.
@@ -52,18 +54,10 @@ def scores(logits: Tensor, labels: Tensor, threshold: float = 0.5) -> dict[str, 
     return {"n": len(truth)} | rounded | counts | {"threshold": threshold}
 
 
-def best_threshold(logits: Tensor, labels: Tensor) -> float:
-    """The P(fake) that gives the highest macro-F1, halfway between two neighbouring logits."""
-    ranked, order = logits.cpu().double().sort(descending=True)
-    fakes, total = labels.sum().item(), len(labels)
-    flagged, found = torch.arange(1, total), labels.cpu().double()[order].cumsum(0)[:-1]
-    cleared = total - flagged - (fakes - found)
-    f1 = found / (flagged + fakes) + cleared / (2 * total - flagged - fakes)
-    cuts = (ranked[:-1] > ranked[1:]).nonzero().flatten()
-    if not len(cuts):
-        return 0.5
-    best = cuts[f1[cuts].argmax()]
-    return ((ranked[best] + ranked[best + 1]) / 2).sigmoid().item()
+def _calibration_error(p_fake: Tensor, truth: Tensor) -> Tensor:
+    """The gap between mean P(fake) and the share of fakes in ten equal bins, weighted by their rows."""
+    bins = torch.bucketize(p_fake, torch.linspace(0, 1, 11, dtype=torch.float64)[1:-1])
+    return bins.bincount(p_fake - truth).abs().sum() / len(truth)
 
 
 def log_confusion(loggers: Iterable[Logger], part: str, scored: dict[str, float]) -> None:

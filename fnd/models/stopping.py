@@ -10,6 +10,7 @@ from lightning.pytorch.trainer.states import TrainerFn
 from torch import Tensor
 
 from fnd.errors import FndError
+from fnd.models.calibration import Calibration
 from fnd.models.metrics import log_confusion
 
 log = logging.getLogger(__name__)
@@ -28,6 +29,7 @@ class BestEpoch(Callback):
         self.epoch = 0
         self.scores: dict[str, float] = {}
         self.weights: dict[str, Tensor] = {}
+        self.calibration: list[Any] = []
 
     def setup(self, trainer: Trainer, pl_module: Any, stage: str) -> None:
         if stage != "fit":
@@ -35,7 +37,7 @@ class BestEpoch(Callback):
         self.load_state_dict(BestEpoch().state_dict())
         for callback in trainer.callbacks:  # type: ignore[attr-defined]
             if getattr(callback, "refit", False):  # a search has left no validation split to choose it on
-                pl_module.threshold = callback.best_metrics["val/threshold"]
+                pl_module.threshold = callback.best_metrics["val/raw_threshold"]
         # Lightning's own checkpoint follows no metric, which would make its "best" the last epoch.
         saver = trainer.checkpoint_callback
         untouched = type(saver) is ModelCheckpoint and saver.state_key == ModelCheckpoint().state_key
@@ -61,9 +63,10 @@ class BestEpoch(Callback):
         scores, name = pl_module.scores["val"], pl_module.monitor.removeprefix("val/")
         if math.isnan(scores["loss"]) and not self.weights:
             raise FndError("Training diverged: the network's scores are NaN. Lower `lr`.")
-        rank = (-scores[name] if name == "loss" else scores[name], -scores["loss"])
+        rank = (-scores[name] if name == "loss" else scores[name], -scores["raw_loss"])
         if better := rank > self.rank:
             self.rank, self.epoch, self.scores = rank, trainer.current_epoch, scores
+            self.calibration = list(pl_module.calibration)
             self.weights = {key: value.to("cpu", copy=True) for key, value in pl_module.state_dict().items()}
         return better
 
@@ -74,11 +77,19 @@ class BestEpoch(Callback):
         if self.weights:
             pl_module.load_state_dict(self.weights)
             pl_module.scores["val"], pl_module.threshold = self.scores, self.scores["threshold"]
+            pl_module.calibration = Calibration(*self.calibration)
             log_confusion(trainer.loggers, "val", self.scores)
             _warn_if_weak(self.scores, pl_module.skewed)
+        elif not pl_module.validates:
+            log.info(
+                "With no validation rows, P(fake) is not calibrated. `fnd calibrate` takes a labelled file."
+            )
 
     def state_dict(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("rank", "waited", "epoch", "scores", "weights")}
+        return {
+            name: getattr(self, name)
+            for name in ("rank", "waited", "epoch", "scores", "weights", "calibration")
+        }
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         vars(self).update(state_dict)

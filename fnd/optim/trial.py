@@ -91,8 +91,9 @@ class _Watcher(_Tidy):
             raise FndError(f"The weights became NaN in epoch {trial.epochs}.")
         trial.curve.append(score)
         # Ties are the rule on a small validation split. The lower loss settles them, as in a detector.
-        rank = objective.cost(score), metrics.get("val/loss", 0)
-        if trial.score is None or rank < (objective.cost(trial.score), trial.metrics.get("val/loss", 0)):
+        loss = "val/raw_loss" if "val/raw_loss" in metrics else "val/loss"
+        rank = objective.cost(score), metrics.get(loss, 0)
+        if trial.score is None or rank < (objective.cost(trial.score), trial.metrics.get(loss, 0)):
             trial.score, trial.best_epochs = score, trial.epochs
             trial.metrics = {name: value for name, value in metrics.items() if math.isfinite(value)}
         self.hopeless = bool(

@@ -173,7 +173,7 @@ class RunConfig(LightningCLI):
         if self.search:
             chosen = self.search.winner | ({"monitor": self.search.monitor} if self.search.monitor else {})
             if self.search.refit and "threshold" in self.model.hparams:
-                chosen["threshold"] = self.search.best_metrics["val/threshold"]
+                chosen["threshold"] = self.search.best_metrics["val/raw_threshold"]
             settings["model"]["init_args"] |= json.loads(json.dumps(chosen))
             settings["data"]["init_args"]["fit_on_validation"] = self.datamodule.fit_on_validation
             kept = zip(settings["trainer"]["callbacks"], self.callbacks, strict=True)

@@ -65,7 +65,7 @@ def test_named_modules_are_not_imported(tmp_path, monkeypatch, change):
     ("change", "message"),
     [
         (lambda c: c.pop("fnd"), "not an fnd checkpoint"),
-        (lambda c: c["fnd"].update(format=2), "Upgrade fnd"),
+        (lambda c: c["fnd"].update(format=99), "Upgrade fnd"),
         (lambda c: c["fnd"].pop("featurizer"), "damaged"),
         (lambda c: c["state_dict"].popitem(), "damaged"),
     ],

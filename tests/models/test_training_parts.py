@@ -6,10 +6,12 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics as sk
+from sklearn.calibration import calibration_curve
 from torch import nn
 
 from fnd.models.batches import LengthBatches
-from fnd.models.metrics import best_threshold, scores
+from fnd.models.calibration import best_threshold
+from fnd.models.metrics import scores
 from fnd.models.optimizer import LazyAdam, clip_gradients
 
 cases = st.lists(st.tuples(st.integers(-8, 8), st.booleans()), min_size=2, max_size=40).filter(
@@ -27,6 +29,8 @@ def test_metrics_equal_scikit_learn(rows):
     logits, labels = tensors(rows)
     truth, p = labels.int().numpy(), logits.double().sigmoid().numpy()
     said = (p >= 0.5).astype(int)
+    share, mean = calibration_curve(truth, p, n_bins=10)
+    sizes = np.bincount(np.searchsorted(np.linspace(0, 1, 11)[1:-1], p))
     wanted = {
         "n": len(rows),
         "threshold": 0.5,
@@ -43,6 +47,8 @@ def test_metrics_equal_scikit_learn(rows):
         "auc": sk.roc_auc_score(truth, p),
         "average_precision": sk.average_precision_score(truth, p),
         "loss": sk.log_loss(truth, p),
+        "brier": sk.brier_score_loss(truth, p),
+        "ece": np.average(np.abs(share - mean), weights=sizes[sizes > 0]),
     } | dict(zip(("tn", "fp", "fn", "tp"), sk.confusion_matrix(truth, said).ravel(), strict=True))
     assert scores(logits, labels) == pytest.approx(wanted, abs=1e-6)
 
