@@ -1,5 +1,6 @@
 import logging
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,7 @@ from hypothesis import settings
 
 os.environ.update(
     OMP_NUM_THREADS="1",
+    FND_REPORT="0",  # a test of reports sets it to 1
     WANDB_MODE="offline",
     WANDB_ERROR_REPORTING="false",
     RAY_USAGE_STATS_ENABLED="0",
@@ -60,3 +62,34 @@ def train(news):
         return trainer
 
     return fit
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Chromium under Playwright, which can reach 127.0.0.1 alone. Tests that need it skip without it."""
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("install chromium to test the pages")
+    flags = ["--disable-gpu", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+    # For one module only, since Playwright keeps an event loop running in this thread.
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
+        yield (launched := playwright.chromium.launch(executable_path=chromium, args=flags))
+        launched.close()
+
+
+@pytest.fixture
+def visit(browser):
+    """Open a page's file, and check that it fetches nothing, runs nothing and shows all its images."""
+    page, faults = browser.new_page(viewport={"width": 1200, "height": 900}), []
+    page.on("request", lambda request: request.is_navigation_request() or faults.append(request.url))
+    page.on("console", lambda message: faults.append(message.text))
+    page.on("pageerror", faults.append)
+
+    def open_file(path):
+        page.goto(Path(path).absolute().as_uri())
+        assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+        assert not faults
+        return page
+
+    yield open_file
+    page.close()

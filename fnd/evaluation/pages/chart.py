@@ -1,0 +1,119 @@
+"""A matplotlib figure in the pages' style, as an inline image or a file."""
+
+import logging
+import warnings
+from base64 import b64encode
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache, cached_property
+from io import BytesIO
+from pathlib import Path
+from typing import Any, Self
+
+from fnd.storage import atomic
+
+log = logging.getLogger(__name__)
+
+FAKE, REAL, GREY = "#c8501e", "#1f6fb2", "#8a93a0"
+# After Okabe and Ito, whose colours stay apart for the colour-blind.
+COLOURS = (REAL, FAKE, "#00916e", "#b5659b", "#d99a00", "#56b4e9", "#3d4654", "#8c6d46")
+HAN_FONTS = (
+    *("Noto Sans CJK SC", "Noto Sans CJK JP", "Source Han Sans SC", "PingFang SC", "Hiragino Sans GB"),
+    *("Microsoft YaHei", "WenQuanYi Micro Hei", "WenQuanYi Zen Hei", "Arial Unicode MS"),
+)
+MISSING_GLYPH = r"Glyph \d+ .*missing|Matplotlib currently does not support"
+
+
+def label(name: object, width: int = 32) -> str:
+    """A user's name on one short line. XML allows no control characters, and legends skip a leading `_`."""
+    text = "".join(sign if sign.isprintable() else " " for sign in str(name))
+    text = text if len(text) <= width else f"{text[: width - 1]}…"
+    return f" {text}" if text.startswith("_") else text
+
+
+class Chart:
+    """Draw on `axes` inside a `with` block, which holds the style. No text in it is read as maths.
+
+    Args:
+        name: The stem of its file.
+        title: Shown above it on a page, and in its place to a screen reader.
+        caption: Shown below it.
+        size: Width and height in inches. A wide one takes a whole row of the page.
+        grid: Rows and columns of axes. With several, `axes` is an array.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        title: str,
+        caption: str = "",
+        size: tuple[float, float] = (3.7, 3.0),
+        grid: tuple[int, int] = (1, 1),
+    ) -> None:
+        from matplotlib.figure import Figure
+
+        self.name, self.title, self.caption, self.wide = name, title, caption, size[0] > 6
+        with _styled():
+            self.figure = Figure(size, layout="constrained")
+            self.axes: Any = self.figure.subplots(*grid)
+
+    def __enter__(self) -> Self:
+        self._context = _styled()
+        self._context.__enter__()
+        return self
+
+    def __exit__(self, *failure: Any) -> None:
+        self._context.__exit__(*failure)
+
+    @cached_property
+    def svg(self) -> bytes:
+        """Its text is left as text, so the browser finds a font for any script."""
+        with _styled(), BytesIO() as file:
+            self.figure.savefig(
+                file, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Type", "Format"))
+            )
+            return file.getvalue()
+
+    @property
+    def uri(self) -> str:
+        return f"data:image/svg+xml;base64,{b64encode(self.svg).decode()}"
+
+    def drawn(self, format: str) -> bytes | None:
+        """As "pdf" or "png", or None if no font on this machine has all of its characters."""
+        with _styled(), warnings.catch_warnings(), BytesIO() as file:
+            warnings.filterwarnings("error", MISSING_GLYPH)
+            try:
+                self.figure.savefig(file, format=format, dpi=200)
+            except UserWarning:
+                return None
+            return file.getvalue()
+
+    def save(self, folder: Path) -> Path:
+        """Write it as PDF, or as SVG where a PDF would show empty boxes."""
+        pdf = self.drawn("pdf")
+        path = folder / f"{self.name}.{'pdf' if pdf else 'svg'}"
+        if not pdf:
+            log.warning("%s is no PDF, since its labels need a font such as Noto Sans CJK.", path)
+        with atomic(path) as scratch:
+            scratch.write_bytes(pdf or self.svg)
+        return path
+
+
+@contextmanager
+def _styled() -> Iterator[None]:
+    from matplotlib import style
+
+    with style.context(_style(), after_reset=True), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", MISSING_GLYPH)
+        yield
+
+
+@cache
+def _style() -> dict[str, Any]:
+    from matplotlib import cycler, rc_params_from_file
+    from matplotlib.font_manager import get_font_names
+
+    installed = set(get_font_names())
+    fallbacks = ["DejaVu Sans", *[name for name in HAN_FONTS if name in installed][:1]]
+    fixed = rc_params_from_file(Path(__file__).with_name("chart.mplstyle"), use_default_template=False)
+    return {**fixed, "font.family": ["sans-serif", *fallbacks], "axes.prop_cycle": cycler(color=COLOURS)}
