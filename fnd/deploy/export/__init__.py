@@ -1,0 +1,1 @@
+"""A detector as one ONNX file, whose metadata holds the threshold and what is needed to featurize."""
