@@ -1,6 +1,17 @@
 """The detectors, and the base that a new one extends."""
 
 from fnd.models.autoencoder import Autoencoder
+from fnd.models.classical import (
+    DSC,
+    ELM,
+    KNN,
+    SVM,
+    AdaBoost,
+    DecisionTree,
+    LogisticRegression,
+    RandomForest,
+    XGBoost,
+)
 from fnd.models.cnn_bilstm import CNNBiLSTM
 from fnd.models.dbn import DBN
 from fnd.models.detector import Detector
@@ -19,8 +30,11 @@ __all__ = [
     "CNN",
     "CNNLSTM",
     "DBN",
+    "DSC",
+    "ELM",
     "GAT",
     "HNN",
+    "KNN",
     "LSTM",
     "MT5",
     "QCLSTM",
@@ -28,12 +42,18 @@ __all__ = [
     "RGT",
     "RNN",
     "SGC",
+    "SVM",
+    "AdaBoost",
     "Autoencoder",
     "BiLSTM",
     "CNNBiLSTM",
+    "DecisionTree",
     "Detector",
     "Estimator",
+    "LogisticRegression",
     "Network",
+    "RandomForest",
     "RoBERTa",
     "TfidfLinear",
+    "XGBoost",
 ]
