@@ -2,8 +2,11 @@
 
 from argparse import ArgumentParser
 
+from fnd.data import write_table
 from fnd.errors import FndError
-from fnd.evaluation.compare import Design, Hardware, compare, render, summarise
+from fnd.evaluation.compare import Design, Hardware, Scale
+from fnd.evaluation.compare.formats import FORMATS
+from fnd.evaluation.compare.runner import conduct
 from fnd.optim.progress import plain
 
 
@@ -23,6 +26,24 @@ def main(argv: list[str]) -> None:
         metavar="CORPUS=PATH",
         help="Where a corpus is, by name or class.",
     )
+    add(
+        "--only",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="Train only the runs of this detector, search or corpus, or of seed=N. Repeat it for several.",
+    )
+    add(
+        "--scale_down",
+        nargs="?",
+        const="",
+        metavar="CAPS",
+        help=f"A trial run, by default with at most {Scale()}. Give the caps to change, as in rows=100.",
+    )
+    add("--shuffled", action="store_const", const=True, help="Add each corpus again, with shuffled labels.")
+    add("--reference", help="The DETECTOR, SEARCH or DETECTOR/SEARCH that the others are tested against.")
+    add("--metric", help="The metric of the tests, such as macro_f1.")
+    add("--format", choices=[*FORMATS, "csv"], default="text", help="Of standard output. The folder has all.")
     add("--workers", type=int, help="Trainings at once; 0 trains in this process. By default, all that fit.")
     add("--threads", type=int, default=1, help="CPU threads per training.")
     add(
@@ -34,10 +55,17 @@ def main(argv: list[str]) -> None:
         raise FndError("A comparison takes one --config. Its entries may name other files.")
 
     hardware = Hardware(options.workers, options.threads, options.gpus, options.ray)
-    runs = compare(Design.read(options.config[0], options.path), options.run_dir, hardware)
-    print(render(summarise(runs)))
-    if len(errors := runs["error"][runs["state"] == "failed"]):
+    scale = None if options.scale_down is None else Scale.parse(options.scale_down)
+    sections = {name: value for name in ("shuffled", "reference", "metric") if (value := vars(options)[name])}
+    design = Design.read(options.config[0], options.path, options.only, scale, **sections)
+    results = conduct(design, options.run_dir, hardware)
+    if options.format == "csv":
+        write_table(results.summary)
+    else:
+        print(results.render(options.format))
+    runs = list(filter(design.selects, results.runs.itertuples()))
+    if errors := [run.error for run in runs if run.state == "failed"]:
         raise FndError(
             f"{len(errors)} of {len(runs)} runs failed and are in no mean. runs.csv has the causes, and "
-            f"the same command with the same --run_dir retries them. The first: {plain(errors.iloc[0])}"
+            f"the same command with the same --run_dir retries them. The first: {plain(errors[0])}"
         )

@@ -35,6 +35,9 @@ class Corpus(LightningDataModule):
         match_lengths: Drop rows until fake and real texts are equally many at every length.
         fit_on_validation: Train on the validation rows too, and validate on nothing.
         max_rows: Keep only this many rows, with the classes in proportion, for a quick run.
+        only_sources: Keep only the rows of these sources.
+        only_domains: Keep only the rows of these domains.
+        shuffle_labels: Shuffle the labels within each part, as a control: any detector must score at chance.
     """
 
     def __init__(
@@ -50,6 +53,9 @@ class Corpus(LightningDataModule):
         match_lengths: bool = False,
         fit_on_validation: bool = False,
         max_rows: int | None = None,
+        only_sources: str | list[str] | None = None,
+        only_domains: str | list[str] | None = None,
+        shuffle_labels: bool | None = None,
     ) -> None:
         super().__init__()
         self.path = None if path is None else Path(path).expanduser()
@@ -65,6 +71,8 @@ class Corpus(LightningDataModule):
         if max_rows is not None and max_rows < 2:
             raise FndError(f"`max_rows` must be 2 or more, not {max_rows}. Leave it out to keep all rows.")
         self.max_rows = max_rows
+        self.only_sources, self.only_domains = _listed(only_sources), _listed(only_domains)
+        self.shuffle_labels = bool(shuffle_labels)
         self.dropped: dict[str, dict[str, int]] = {}
         self._table: pd.DataFrame | None = None
         self._record: dict[str, Any] = {}
@@ -107,16 +115,14 @@ class Corpus(LightningDataModule):
             kept = {reason: by_class(table["label"][mask]) for reason, mask in flaws.items() if mask.any()}
         else:
             table = self._drop(table, flaws)
-        if self.drop_containing:
-            table = self._drop(table, {"drop_containing": tables.containing(table, self.drop_containing)})
-        table = self._drop(table, splitter.unplaceable(table))
-        if self.match_lengths:
-            table = self._drop(table, {"match_lengths": tables.unmatched_lengths(table)})
-        if self.max_rows:
-            table = self._drop(table, {"max_rows": tables.beyond(table, self.max_rows)})
+        table = self._wanted(table)
+        table = self._thinned(self._drop(table, splitter.unplaceable(table)))
         self._require_both_classes(table)
 
         table = table.assign(part=splitter.parts(table))
+        if self.shuffle_labels:
+            table["label"] = tables.shuffled_labels(table, [self.split_seed, self.fold])
+            log.warning("The labels are shuffled. This is a control, and no detector for real use.")
         self._table = table = self._drop(table, {"after this fold": table["part"] == ""})
         self._record = {
             "published": published,
@@ -131,6 +137,25 @@ class Corpus(LightningDataModule):
             log.info("Dropped: %s.", _describe(self.dropped))
         if kept:
             log.info("Kept as published: %s.", _describe(kept))
+
+    def usable(self, table: pd.DataFrame) -> pd.DataFrame:
+        """The rows of the published table that the settings keep, with no split: a test set as a whole."""
+        return self._thinned(self._wanted(self._drop(table, tables.flaws(table))))
+
+    def _wanted(self, table: pd.DataFrame) -> pd.DataFrame:
+        if self.drop_containing:
+            table = self._drop(table, {"drop_containing": tables.containing(table, self.drop_containing)})
+        for column, names in (("source", self.only_sources), ("domain", self.only_domains)):
+            if names:
+                table = self._drop(table, {f"only_{column}s": ~tables.named(table, column, names)})
+        return table
+
+    def _thinned(self, table: pd.DataFrame) -> pd.DataFrame:
+        if self.match_lengths:
+            table = self._drop(table, {"match_lengths": tables.unmatched_lengths(table)})
+        if self.max_rows:
+            table = self._drop(table, {"max_rows": tables.beyond(table, self.max_rows)})
+        return table
 
     def _drop(self, table: pd.DataFrame, masks: dict[str, pd.Series]) -> pd.DataFrame:
         unwanted = np.zeros(len(table), bool)

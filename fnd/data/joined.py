@@ -18,6 +18,9 @@ SHARED_SETTINGS = (
     "drop_containing",
     "match_lengths",
     "max_rows",
+    "only_sources",
+    "only_domains",
+    "shuffle_labels",
 )
 
 

@@ -1,7 +1,7 @@
 """The common table: its columns, the identity of a row, and which rows are unusable."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from hashlib import blake2b
 from unicodedata import normalize
 
@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fnd.errors import FndError
+from fnd.errors import FndError, unknown
 from fnd.text import strings
 
 PARTS = ("train", "val", "test")
@@ -91,6 +91,24 @@ def containing(table: pd.DataFrame, phrases: Iterable[str]) -> pd.Series:
     """Mask of the rows that hold any of the phrases, whatever the letter case and spacing."""
     pattern = "|".join(r"[\pZ\t-\r\x1c-\x1f\x85]+".join(map(re.escape, phrase.split())) for phrase in phrases)
     return pd.Series(matching(documents(table), f"(?i){pattern}"), index=table.index)
+
+
+def named(table: pd.DataFrame, column: str, names: Sequence[str]) -> pd.Series:
+    """Mask of the rows whose source or domain is one of the names, in any letter case."""
+    cells, wanted = strings(table, column).str.lower(), [name.strip().lower() for name in names]
+    known = cells[cells != ""].value_counts().index
+    if known.empty:
+        raise FndError(f"This data names no {column}s. With `Files`, set `{column}_column`.")
+    for name in wanted:
+        if name not in known:
+            raise unknown(column, name, known[:40])
+    return cells.isin(wanted)
+
+
+def shuffled_labels(table: pd.DataFrame, seed: Sequence[int]) -> pd.Series:
+    """The labels in a random order within each part, which so keeps its class counts."""
+    random = np.random.default_rng([number % 2**32 for number in seed])
+    return table.groupby("part")["label"].transform(lambda labels: random.permutation(labels.to_numpy()))
 
 
 def unmatched_lengths(table: pd.DataFrame, bands: int = 20) -> pd.Series:

@@ -21,7 +21,8 @@ from fnd.cli import main
 from fnd.data import Files
 from fnd.errors import FndError
 from fnd.evaluation.compare import Design, Hardware, compare, render, runner, summarise
-from fnd.evaluation.compare.cell import Cell, ComparisonFolder, folder_name, run_cell
+from fnd.evaluation.compare.cell import Cell, ComparisonFolder, folder_name
+from fnd.evaluation.compare.job import run_cell
 from fnd.models import TfidfLinear
 from fnd.optim.workers import open_workers
 from fnd.runs.parsing import CONFIGS
@@ -222,7 +223,7 @@ def test_searches_over_folds_get_the_workers_only_if_they_cannot_fill_them(tmp_p
 def test_a_worker_that_sees_no_folder_or_a_copy_trains_nothing(finished, tmp_path):
     for root in (tmp_path / "absent", finished / "out"):
         with pytest.raises(FndError, match="all nodes mount"):
-            run_cell(root, "this command", {}, "", [])
+            run_cell(root, "this command", None)
 
 
 @pytest.mark.parametrize(

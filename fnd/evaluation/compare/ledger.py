@@ -5,14 +5,10 @@ import logging
 from typing import Any
 from uuid import uuid4
 
-import pandas as pd
-
-from fnd.data import write_table
 from fnd.errors import FndError, differences
 from fnd.evaluation.compare.cell import Cell, ComparisonFolder, folder_name
 from fnd.evaluation.compare.grid import Grid
-from fnd.evaluation.compare.summary import summarise
-from fnd.optim.trial import quiet
+from fnd.evaluation.compare.outcome import FINAL_FILES, Results
 from fnd.optim.workers import Result
 from fnd.runs import RunFolder
 from fnd.runs.config import INCIDENTAL, without
@@ -30,12 +26,17 @@ class Ledger:
         record = folder.record()
         stored = {Cell(*(row[name] for name in Cell._fields)): row for row in record.get("runs", [])}
         self.rows = {cell: row for cell, row in stored.items() if self._has_work(cell, row)}
-        self.trainer = _essential(grid.trainer)
+        design, read = grid.design, {cell.corpus for cell in grid.selected}
+        self.settings: dict[str, Any] = {
+            "scaled_down": design.scale and str(design.scale),
+            "trainer": _essential(grid.trainer),
+            "max_epochs": design.trainer.get("max_epochs"),  # `trainer` holds a default in place of none
+        }
         if self.rows:
-            self._refuse_changes("`trainer`", record["trainer"], self.trainer, "Restore it")
-        self.entries = {kind: self._entries(kind, record) for kind in grid.entries}
+            self._refuse_other_settings(record)
+        self.settings["entries"] = {kind: self._entries(kind, record) for kind in grid.entries}
         for cell, row in self.rows.items():
-            if cell.corpus in grid.entries["corpus"] and row["data_fingerprint"] != grid.fingerprint(cell):
+            if cell.corpus in read and row["data_fingerprint"] != grid.fingerprint(cell):
                 raise FndError(
                     f"The data of the corpus {cell.corpus!r} has changed since its runs in {folder.path}. "
                     "Restore it, give the corpus a new name, or use another --run_dir."
@@ -44,8 +45,19 @@ class Ledger:
             log.info(
                 "%d earlier runs are no longer listed. Their folders stay, outside the tables.", len(unlisted)
             )
-        self.pending = [cell for cell in grid.cells if self.rows.get(cell, {}).get("state") != "done"]
+        self.pending = [cell for cell in grid.selected if not self._is_complete(cell)]
+        for cell in [cell for cell in grid.cells if cell not in self.rows]:
+            failed = stored.get(cell, {}).get("state") == "failed"  # and so it stays, until it is tried again
+            self.rows[cell] = stored[cell] if failed else self._row(cell, "pending")
         self.rows |= {cell: self._row(cell, "pending") for cell in self.pending}
+        earlier = {name: sets for name, sets in record.get("targets", {}).items() if name in design.test_on}
+        self.settings |= {
+            "listed": [cell.run_dir for cell in grid.cells],
+            "targets": earlier | grid.targets,
+            "analysis": {"metric": design.metric, "reference": design.reference, "show": design.show},
+        }
+        for name in (*FINAL_FILES, "transfer.csv"):
+            (folder.path / name).unlink(missing_ok=True)
         self._write()
 
     def end(self, result: Result) -> None:
@@ -56,20 +68,28 @@ class Ledger:
                 print(cell.run_dir, result.details, sep="\n", file=file)
         self._write()
 
-    def table(self) -> pd.DataFrame:
-        """A row for each run that the YAML lists."""
-        rows = [self.rows[cell] for cell in self.grid.cells]
-        table = pd.DataFrame(rows, dtype=object)
-        # Counts stay whole numbers beside a failed run's empty cells.
-        for name in ("seed", "fold", "folds", "trials", "failed_trials", "seconds", *table.filter(like="/")):
-            whole = pd.api.types.infer_dtype(table[name]) == "integer"
-            table[name] = table[name].astype("Int64" if whole else float)
-        return table
-
     def _row(self, cell: Cell, state: str, error: str | None = None) -> dict[str, Any]:
         status = {"state": state, "error": error, "run_dir": cell.run_dir}
         status |= dict.fromkeys(("winner", "trials", "failed_trials", "seconds"))
-        return cell._asdict() | status | {"data_fingerprint": self.grid.fingerprint(cell)}
+        fingerprint = self.grid.fingerprint(cell) if self.grid.design.selects(cell) else None
+        return cell._asdict() | status | {"data_fingerprint": fingerprint}
+
+    def _is_complete(self, cell: Cell) -> bool:
+        row = self.rows.get(cell, {})
+        scored = {name: each["data_fingerprint"] for name, each in row.get("transfers", {}).items()}
+        return row.get("state") == "done" and self.grid.targets[cell.corpus].items() <= scored.items()
+
+    def _refuse_other_settings(self, record: dict[str, Any]) -> None:
+        then, now = record.get("scaled_down"), self.settings["scaled_down"]
+        if then != now:
+            held = f"runs with --scale_down {then}" if then else "runs at full scale"
+            raise FndError(
+                f"{self.folder.path} holds {held}, and no others may join them. Use another --run_dir."
+            )
+        self._refuse_changes("`trainer`", record["trainer"], self.settings["trainer"], "Restore it")
+        if "max_epochs" in record:
+            old, new = ({"max_epochs": each["max_epochs"]} for each in (record, self.settings))
+            self._refuse_changes("`trainer`", old, new, "Restore it")
 
     def _has_work(self, cell: Cell, row: dict[str, Any]) -> bool:
         run = RunFolder(self.folder.path / cell.run_dir)
@@ -83,6 +103,8 @@ class Ledger:
             name: record["entries"][kind][name] for name in (getattr(cell, kind) for cell in self.rows)
         }
         for name, entry in self.grid.entries[kind].items():
+            if kind == "detector" and (own := self.grid.design.trainers.get(name)):
+                entry = entry | {"trainer": own}
             fix = "Restore it, give it a new name"
             self._refuse_changes(
                 f"The {kind} {name!r}", entries.setdefault(name, _essential(entry)), entry, fix
@@ -101,11 +123,10 @@ class Ledger:
             )
 
     def _write(self) -> None:
-        runs, table = list(self.rows.values()), self.table()
-        self.folder.update_record(visit=self.visit, trainer=self.trainer, entries=self.entries, runs=runs)
-        with quiet():
-            write_table(table, self.folder.path / "runs.csv")
-            write_table(summarise(table), self.folder.path / "summary.csv")
+        record = json.loads(as_json(self.settings | {"runs": list(self.rows.values())}))
+        self.folder.update_record(visit=self.visit, **record)
+        self.results = Results(record)
+        self.results.write(self.folder.path, final=False)
 
 
 def _essential(settings: Any) -> Any:

@@ -7,10 +7,12 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from fnd.evaluation.compare.cell import Cell, ComparisonFolder, run_cell
+from fnd.evaluation.compare.cell import Cell, ComparisonFolder
 from fnd.evaluation.compare.design import Design
 from fnd.evaluation.compare.grid import Grid
+from fnd.evaluation.compare.job import run_cell
 from fnd.evaluation.compare.ledger import Ledger
+from fnd.evaluation.compare.outcome import Results
 from fnd.optim.progress import plain
 from fnd.optim.workers import Job, Result, open_workers
 
@@ -30,15 +32,20 @@ def compare(
     design: Design, run_dir: str | Path | None = None, hardware: Hardware | None = None
 ) -> pd.DataFrame:
     """Train and test each cell that `run_dir` lacks, and return runs.csv's rows, failed ones too."""
+    return conduct(design, run_dir, hardware or Hardware()).runs
+
+
+def conduct(design: Design, run_dir: str | Path | None, hardware: Hardware) -> Results:
     grid = Grid(design)
-    for cell in grid.cells:
+    for cell in grid.selected:
         grid.fingerprint(cell)
     folder = ComparisonFolder(run_dir) if run_dir else ComparisonFolder.new("runs", "compare")
     with folder.claimed():
         ledger = Ledger(folder, grid)
-        total, left = len(grid.cells), len(ledger.pending)
-        log.info("Comparison in %s: %d of %d runs to do.", folder.path, left, total)
-        results = _run(ledger, hardware or Hardware())
+        total, left = len(grid.selected), len(ledger.pending)
+        scaled = f", SCALED DOWN to {design.scale}" if design.scale else ""
+        log.info("Comparison in %s%s: %d of %d runs to do.", folder.path, scaled, left, total)
+        results = _run(ledger, hardware)
         try:
             for number, result in enumerate(results, total - left + 1):
                 ledger.end(result)
@@ -48,7 +55,8 @@ def compare(
             raise
         finally:
             results.close()
-        return ledger.table()
+            ledger.results.write(folder.path)
+        return ledger.results
 
 
 def _run(ledger: Ledger, hardware: Hardware) -> Generator[Result, None, None]:
@@ -57,11 +65,7 @@ def _run(ledger: Ledger, hardware: Hardware) -> Generator[Result, None, None]:
 
     def jobs(cells: list[Cell], search_on: dict[str, Any]) -> Iterator[Job]:
         for cell in cells:
-            config, searched = (
-                grid.config(cell, root, search_on),
-                grid.searched.get((cell.detector, cell.search)),
-            )
-            yield Job(cell, run_cell, (root, ledger.visit, config, grid.fingerprint(cell), searched or []))
+            yield Job(cell, run_cell, (root, ledger.visit, grid.task(cell, root, search_on)))
 
     if not ledger.pending:
         return
