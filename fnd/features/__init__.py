@@ -3,6 +3,7 @@
 from fnd.features.base import Encoded, Featurizer
 from fnd.features.cleaning import DEFAULT_CLEANING, Cleaner
 from fnd.features.graph import Graph, TextGraph
+from fnd.features.marks import Mark
 from fnd.features.numbers import WithNumbers
 from fnd.features.sequences import MeanVectors, Tokens, WordSequences
 from fnd.features.tfidf import Tfidf
@@ -13,6 +14,7 @@ __all__ = [
     "Encoded",
     "Featurizer",
     "Graph",
+    "Mark",
     "MeanVectors",
     "TextGraph",
     "Tfidf",

@@ -6,6 +6,8 @@ from typing import Any, Protocol
 import numpy as np
 import pandas as pd
 
+from fnd.features.marks import Mark
+
 
 class Encoded(Protocol):
     """The features of many rows."""
@@ -32,6 +34,12 @@ class Featurizer(ABC):
     @abstractmethod
     def transform(self, rows: pd.DataFrame) -> Encoded:
         """The features of other rows."""
+
+    def marks(self, rows: pd.DataFrame, encoded: Any) -> np.ndarray:
+        """Each row's `Mark`, given what `transform` made of the rows: its `marks`, or else blank is empty."""
+        if (marks := getattr(encoded, "marks", None)) is not None:
+            return marks
+        return np.where((rows["title"] + rows["text"]).str.strip() == "", Mark.EMPTY, Mark.NONE)
 
     @abstractmethod
     def state_dict(self) -> dict[str, Any]:

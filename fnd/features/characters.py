@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from fnd.features.segmentation import segment
+from fnd.features.codes import code_points
+from fnd.features.marks import Mark
 from fnd.features.sequences import FIRST_WORD, UNKNOWN, Sequences, Tokens, WordSequences
 
 
@@ -26,6 +27,10 @@ class SpelledSequences:
     @property
     def lengths(self) -> np.ndarray:
         return self.characters.lengths
+
+    @property
+    def marks(self) -> np.ndarray:
+        return np.maximum(self.words.marks, self.characters.marks)  # type: ignore[arg-type]
 
     def take(self, rows: np.ndarray) -> Spelled:
         return Spelled(self.words.take(rows), self.characters.take(rows))
@@ -48,7 +53,7 @@ class WordsAndCharacters(WordSequences):
 
     def transform(self, rows: pd.DataFrame) -> SpelledSequences:  # type: ignore[override]
         texts = list(self.cleaner(rows))
-        words = self._numbered(segment(text, self.max_tokens) for text in texts)
+        words = self._numbered(self._segmented(texts))
         return SpelledSequences(words, self._spelled(*self._code_points(texts)))
 
     def state_dict(self) -> dict[str, Any]:
@@ -64,11 +69,14 @@ class WordsAndCharacters(WordSequences):
         return FIRST_WORD + len(self.alphabet)
 
     def _code_points(self, texts: Iterable[str]) -> tuple[np.ndarray, np.ndarray]:
-        heads = [text[: self.max_chars] or " " for text in texts]
-        codes = np.frombuffer("".join(heads).encode("utf-32-le", "surrogatepass"), "<i4")
-        return codes, np.array([len(head) for head in heads], dtype=np.int64)
+        """Those of the texts' heads, end to end, and the lengths of the whole texts."""
+        texts = [text or " " for text in texts]
+        heads = (text[: self.max_chars] for text in texts)
+        codes = code_points("".join(heads))
+        return codes, np.array([len(text) for text in texts], dtype=np.int64)
 
     def _spelled(self, codes: np.ndarray, lengths: np.ndarray) -> Sequences:
         numbers = np.full(max(codes.max(initial=0), self.alphabet.max(initial=0)) + 1, UNKNOWN, np.int32)
         numbers[self.alphabet] = np.arange(FIRST_WORD, self.character_count)
-        return Sequences(numbers[codes], lengths)
+        marks = np.where(lengths > self.max_chars, Mark.TRUNCATED, Mark.NONE)
+        return Sequences(numbers[codes], lengths.clip(max=self.max_chars), marks)

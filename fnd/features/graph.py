@@ -14,6 +14,7 @@ from xxhash import xxh3_64_intdigest
 from fnd.errors import FndError
 from fnd.features.base import Featurizer
 from fnd.features.cleaning import Cleaner
+from fnd.features.marks import Mark
 from fnd.features.tfidf import Tfidf
 
 RELATIONS = 2  # alike in words, and alike in character 3-5-grams
@@ -38,6 +39,8 @@ class Graph(NamedTuple):
 
 class Nodes:
     """Each text's vector (texts, width), and its neighbours (texts, relations, count) among `training`."""
+
+    marks: np.ndarray | None = None
 
     def __init__(self, vectors: Tensor, neighbours: Tensor, training: "Nodes | None" = None) -> None:
         self.vectors, self.neighbours, self.training = vectors, neighbours, training or self
@@ -89,15 +92,17 @@ class TextGraph(Featurizer):
                 "the text column holds the texts."
             ) from error
         self.directions = [_directions(matrix, self.size // RELATIONS, seed) for matrix in matrices]
-        vectors = self._reduced(matrices) if sample is texts else self._vectors(texts)
+        vectors = self._reduced(matrices) if sample is texts else self._vectors(texts)[0]
         self.keys = _keys(texts)
         self.training = Nodes(vectors, self._nearest(vectors, self.keys, vectors))
         return self.training
 
     def transform(self, rows: pd.DataFrame) -> Nodes:
         texts = self._cleaned(rows)
-        vectors = self._vectors(texts)
-        return Nodes(vectors, self._nearest(vectors, _keys(texts), self.training.vectors), self.training)
+        vectors, marks = self._vectors(texts)
+        nodes = Nodes(vectors, self._nearest(vectors, _keys(texts), self.training.vectors), self.training)
+        nodes.marks = np.maximum(marks, np.where(texts["cut"], Mark.TRUNCATED, Mark.NONE))
+        return nodes
 
     def state_dict(self) -> dict[str, Any]:
         return {
@@ -115,13 +120,18 @@ class TextGraph(Featurizer):
         self.training = Nodes(state["vectors"], state["neighbours"])
 
     def _cleaned(self, rows: pd.DataFrame) -> pd.DataFrame:
-        texts = [text[: self.max_chars] for text in self.cleaner(rows)]
-        return pd.DataFrame({"title": "", "text": pd.Series(texts, dtype=object)})
+        texts = pd.Series([text[: self.max_chars + 1] for text in self.cleaner(rows)], dtype=object)
+        heads, cut = texts.str[: self.max_chars], texts.str.len() > self.max_chars
+        return pd.DataFrame({"title": "", "text": heads, "cut": cut})
 
-    def _vectors(self, texts: pd.DataFrame) -> Tensor:
-        blocks = (texts.iloc[start : start + SAMPLE] for start in range(0, len(texts), SAMPLE))
-        parts = [self._reduced([kind.transform(block).matrix for kind in self.kinds]) for block in blocks]
-        return torch.cat(parts) if parts else torch.empty(0, self.size)
+    def _vectors(self, texts: pd.DataFrame) -> tuple[Tensor, np.ndarray]:
+        """Each text's vector, and its mark by its words."""
+        vectors, marks = [torch.empty(0, self.size)], [np.empty(0, int)]
+        for start in range(0, len(texts), SAMPLE):
+            words, characters = (kind.transform(texts.iloc[start : start + SAMPLE]) for kind in self.kinds)
+            vectors.append(self._reduced([words.matrix, characters.matrix]))
+            marks.append(words.marks)
+        return torch.cat(vectors), np.concatenate(marks)
 
     def _reduced(self, matrices: list[sparse.csr_array]) -> Tensor:
         halves = [

@@ -45,6 +45,9 @@ class WithNumbers(Featurizer):
     def transform(self, rows: pd.DataFrame) -> Encoded:
         return _Beside(self.text.transform(rows), self._standardised(self._numbers(rows)))
 
+    def marks(self, rows: pd.DataFrame, encoded: _Beside) -> np.ndarray:
+        return self.text.marks(rows, encoded.texts)
+
     def state_dict(self) -> dict[str, Any]:
         return {"text": self.text.state_dict(), "mean": self.mean, "spread": self.spread}
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fnd.features.images import Picture, find_pictures, usable_pictures
+from fnd.features.marks import Mark
 from fnd.features.sequences import Sequences, Tokens
 from fnd.features.subwords import Subwords
 from fnd.text import strings
@@ -48,6 +49,11 @@ class Posts(Subwords):
     def transform(self, rows: pd.DataFrame) -> EncodedPosts:
         advice = "leave the images out (--image_column '') to judge the text alone"
         return self._encoded(rows, usable_pictures(self._paths(rows), advice))
+
+    def marks(self, rows: pd.DataFrame, encoded: EncodedPosts) -> np.ndarray:
+        marks = super().marks(rows, encoded.texts)
+        pictured = np.array([picture is not None for picture in encoded.pictures])
+        return np.where(pictured & (marks == Mark.EMPTY), Mark.NONE, marks)
 
     def _paths(self, rows: pd.DataFrame) -> list[str]:
         return list(strings(rows, "image")) if self.images else [""] * len(rows)

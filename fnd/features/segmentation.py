@@ -1,38 +1,65 @@
-"""Cutting a text into words and signs."""
+"""Cutting texts into words and signs."""
 
-import logging
-import warnings
-from functools import cache
-from typing import Any
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import NamedTuple
 
-import regex
+import numpy as np
+import pandas as pd
 
-from fnd.storage import cache_dir
-from fnd.text import HAN, WORD
+from fnd.features.codes import code_points
+from fnd.features.cutting import tokens
+from fnd.features.marks import marked, weight
 
-_TOKEN = regex.compile(rf"{WORD}|\S")
-_CHINESE = regex.compile(f"({HAN}+)")
+CHUNK = 2_000_000  # characters cut at a time
+
+
+class Segmented(NamedTuple):
+    """Texts end to end, as `places` in the list of their distinct `words`, so that each is looked up once."""
+
+    words: list[str]
+    places: np.ndarray
+    lengths: np.ndarray
+    truncated: np.ndarray
+
+    @classmethod
+    def of(cls, texts: list[str], limit: int) -> "Segmented":
+        """The first `limit` tokens of each text. Chinese is cut as jieba does, so a text may mix scripts."""
+        return cls(*tokens(texts, limit))
+
+    @classmethod
+    def by_character(cls, texts: list[str]) -> "Segmented":
+        places, codes = pd.factorize(code_points("".join(texts)))
+        lengths = np.array(list(map(len, texts)), np.int64)
+        return cls(list(map(chr, codes.tolist())), places, lengths, np.zeros(len(texts), bool))
+
+    def lists(self) -> list[list[str]]:
+        tokens = map(self.words.__getitem__, self.places.tolist())
+        return [list(islice(tokens, length)) for length in self.lengths.tolist()]
+
+    def marks(self, known: np.ndarray) -> np.ndarray:
+        """Each text's mark, given which of `words` the model knows."""
+        weights = np.fromiter(map(weight, self.words), float, len(self.words))
+        text = np.repeat(np.arange(len(self.lengths)), self.lengths)
+        sums = (
+            np.bincount(text, each[self.places], len(self.lengths)) for each in (weights * known, weights)
+        )
+        return marked(*sums, truncated=self.truncated)  # type: ignore[misc]
 
 
 def segment(text: str, limit: int) -> list[str]:
-    """The first `limit` tokens. Chinese stretches are cut by jieba, so a corpus or a text may mix scripts."""
-    # Every piece between spaces holds a token, so the rest of a long text need not be read.
-    text = " ".join(text.split(maxsplit=limit)[:limit])
-    tokens: list[str] = []
-    for index, stretch in enumerate([text] if text.isascii() else _CHINESE.split(text)):
-        # jieba's time grows faster than a stretch's length, and none of its words is longer than 16.
-        tokens += _jieba().cut(stretch[: 16 * limit]) if index % 2 else _TOKEN.findall(stretch)
-        if len(tokens) >= limit:
-            break
-    return tokens[:limit]
+    """The first `limit` tokens of one text."""
+    return Segmented.of([text], limit).lists()[0]
 
 
-@cache
-def _jieba() -> Any:
-    with warnings.catch_warnings(action="ignore"):  # its source has invalid escape sequences
-        import jieba
-    jieba.setLogLevel(logging.WARNING)
-    tokenizer = jieba.Tokenizer()
-    # By default it unmarshals a file from the temporary folder, where any user can put one.
-    tokenizer.tmp_dir = str(cache_dir("jieba"))
-    return tokenizer
+def chunks(texts: Iterable[str], size: int = CHUNK) -> Iterator[list[str]]:
+    """The texts in lists of about `size` characters. No texts give one empty list."""
+    chunk: list[str] = []
+    filled = 0
+    for text in texts:
+        if filled >= size:
+            yield chunk
+            chunk, filled = [], 0
+        chunk.append(text)
+        filled += len(text) + 1
+    yield chunk

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain, repeat
-from sys import intern
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +16,7 @@ from torch import Tensor
 from fnd.errors import FndError
 from fnd.features.base import Featurizer
 from fnd.features.cleaning import Cleaner
-from fnd.features.segmentation import segment
+from fnd.features.segmentation import Segmented, chunks
 from fnd.features.vectors import DIRECTIONS, find_vectors, read_vectors, train_word2vec
 from fnd.features.words import stemming
 
@@ -35,8 +34,8 @@ class Tokens(NamedTuple):
 class Sequences:
     """Sequences of any lengths, stored end to end."""
 
-    def __init__(self, ids: np.ndarray, lengths: np.ndarray) -> None:
-        self.ids, self.lengths, self.starts = ids, lengths, np.cumsum(lengths) - lengths
+    def __init__(self, ids: np.ndarray, lengths: np.ndarray, marks: np.ndarray | None = None) -> None:
+        self.ids, self.lengths, self.starts, self.marks = ids, lengths, np.cumsum(lengths) - lengths, marks
 
     def take(self, rows: np.ndarray) -> Tokens:
         lengths = self.lengths[rows]
@@ -65,7 +64,8 @@ class WordSequences(Featurizer):
     def fit(self, rows: pd.DataFrame, seed: int) -> Sequences:
         if self.vector_file:
             find_vectors(self.vector_file)
-        texts = [list(map(intern, text)) for text in self._segmented(rows)]
+        parts = list(self._segmented(self.cleaner(rows)))
+        texts = [text for part in parts for text in part.lists()]
         counts = Counter(chain.from_iterable(texts)).most_common(MAX_WORDS)
         self.words = [word for word, count in counts if count >= self.min_count]
         if not self.words:
@@ -81,10 +81,10 @@ class WordSequences(Featurizer):
             )
         self.vectors = torch.from_numpy(np.pad(vectors, ((FIRST_WORD, 0), (0, 0))))
         self._number_words()
-        return self._numbered(texts)
+        return self._numbered(parts)
 
     def transform(self, rows: pd.DataFrame) -> Sequences:
-        return self._numbered(self._segmented(rows))
+        return self._numbered(self._segmented(self.cleaner(rows)))
 
     def state_dict(self) -> dict[str, Any]:
         # One string loads a hundred times faster than a list. The trained vectors are the network's to store.
@@ -101,7 +101,8 @@ class WordSequences(Featurizer):
         if len(steps) == len(self.cleaner.steps):
             return None
         forms: dict[str, set[str]] = {stem: set() for stem in self.words}
-        for word in set(chain.from_iterable(self._segmented(rows, replace(self.cleaner, steps=steps)))):
+        parts = self._segmented(replace(self.cleaner, steps=steps)(rows))
+        for word in set(chain.from_iterable(part.words for part in parts)):
             if (stem := stemming(word)) in forms:
                 forms[stem].add(word)
         return [found or {stem} for stem, found in forms.items()]
@@ -109,16 +110,16 @@ class WordSequences(Featurizer):
     def _number_words(self) -> None:
         self._numbers = {word: number for number, word in enumerate(self.words, start=FIRST_WORD)}
 
-    def _segmented(self, rows: pd.DataFrame, cleaner: Cleaner | None = None) -> Iterator[list[str]]:
-        return (segment(text, self.max_tokens) for text in (cleaner or self.cleaner)(rows))
+    def _segmented(self, texts: Iterable[str]) -> Iterator[Segmented]:
+        return (Segmented.of(chunk, self.max_tokens) for chunk in chunks(texts))
 
-    def _numbered(self, texts: Iterable[list[str]]) -> Sequences:
-        ids: list[int] = []
-        lengths = []
-        for text in texts:
-            ids += map(self._numbers.get, text, repeat(UNKNOWN)) if text else [UNKNOWN]
-            lengths.append(len(text) or 1)
-        return Sequences(np.array(ids, dtype=np.int32), np.array(lengths, dtype=np.int64))
+    def _numbered(self, parts: Iterable[Segmented]) -> Sequences:
+        numbered = []
+        for part in parts:
+            numbers = np.fromiter(map(self._numbers.get, part.words, repeat(UNKNOWN)), np.int32)
+            ids = np.insert(numbers[part.places], np.cumsum(part.lengths)[part.lengths == 0], UNKNOWN)
+            numbered.append((ids, part.lengths.clip(min=1), part.marks(numbers != UNKNOWN)))
+        return Sequences(*map(np.concatenate, zip(*numbered, strict=True)))
 
 
 @dataclass

@@ -2,6 +2,8 @@
 
 import logging
 import re
+import unicodedata
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,12 +17,14 @@ from fnd.errors import FndError
 from fnd.features.base import Featurizer
 from fnd.features.cleaning import Cleaner
 from fnd.features.hub import Backbone
+from fnd.features.marks import marked, weight
 from fnd.features.sequences import Sequences
 
 log = logging.getLogger(__name__)
 
 CHARS_PER_TOKEN = 24  # far above any text's mean, so the rest of a long one need not be read
 SAMPLE, CHUNK = 500, 1000
+RARE_SCRIPT = 0.01  # of the training texts
 
 
 @dataclass
@@ -30,6 +34,9 @@ class Subwords(Featurizer):
     cleaner: Cleaner
     backbone: Backbone
     max_tokens: int = 256
+
+    def __post_init__(self) -> None:
+        self.load_state_dict({})
 
     @cached_property
     def tokenizer(self) -> Any:
@@ -51,7 +58,9 @@ class Subwords(Featurizer):
             raise FndError(f"A `max_tokens` of {self.max_tokens} leaves no room for the text. Raise it.")
         if self.limit < self.max_tokens:
             log.info("%s reads at most %d tokens of a text.", self.backbone.name, self.limit)
-        share = self.unknown_share(self.cleaner(rows.iloc[:: -(-len(rows) // SAMPLE)]))
+        sample = list(self.cleaner(rows.iloc[:: -(-len(rows) // SAMPLE)]))
+        self.load_state_dict({"scripts": _main_scripts(sample)})
+        share = self.unknown_share(sample)
         if share > 0.5:
             raise FndError(
                 f"The tokenizer of {self.backbone.name} turns {share:.0%} of the training text into unknown "
@@ -62,10 +71,12 @@ class Subwords(Featurizer):
         return self.numbered(self.cleaner(rows))
 
     def numbered(self, texts: Iterable[str], limit: int | None = None) -> Sequences:
-        texts, ids = iter(texts), []
+        texts, ids, marks, limit = iter(texts), [], [], limit or self.limit
         while chunk := list(islice(texts, CHUNK)):
-            ids += [np.array(text or [0], np.int32) for text in self._tokenized(chunk, limit)["input_ids"]]
-        return Sequences(np.concatenate(ids), np.array(list(map(len, ids))))
+            tokenized = self._tokenized(chunk, limit)
+            ids += [np.array(text or [0], np.int32) for text in tokenized["input_ids"]]
+            marks.append(self._marks(chunk, tokenized, limit))
+        return Sequences(np.concatenate(ids), np.array(list(map(len, ids))), np.concatenate(marks))
 
     def unknown_share(self, texts: Iterable[str]) -> float:
         """Counted in characters, since one unknown token can stand for a whole Chinese sentence."""
@@ -76,10 +87,30 @@ class Subwords(Featurizer):
         return float(sizes[unknown].sum() / max(sizes.sum(), 1))
 
     def state_dict(self) -> dict[str, Any]:
-        return {}
+        return {"scripts": self.scripts}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        """Nothing is learned: the backbone's name and revision fix the tokenizer."""
+        """The backbone's name and revision fix the tokenizer. Without `scripts`, all count as known."""
+        self.scripts: list[str] = state.get("scripts", [])
+        self._known: dict[int, float] = {}
+
+    def _marks(self, texts: list[str], tokenized: Any, limit: int) -> np.ndarray:
+        """A letter is known if a token holds it whole, not as unknown or in bytes, and in a script of the
+        training texts."""
+        ids, encodings = tokenized["input_ids"], tokenized.encodings  # tokenizers written in Python have none
+        for token in set(chain(*ids)) - self._known.keys():
+            piece = self.tokenizer.decode([token], skip_special_tokens=True).strip().replace("\ufffd", "")
+            foreign = self.scripts and {_script(char) for char in piece if char.isalpha()} - {*self.scripts}
+            self._known[token] = 0 if foreign else weight(piece)
+        truncated = [
+            len(text) > CHARS_PER_TOKEN * limit
+            or (len(ids[row]) == limit and (not encodings or bool(encodings[row].overflowing)))
+            for row, text in enumerate(texts)
+        ]
+        # Of a text that was cut, about as many characters as tokens were read, or more.
+        sizes = [weight(text[:limit] if cut else text) for text, cut in zip(texts, truncated, strict=True)]
+        known = [sum(map(self._known.__getitem__, tokens)) for tokens in ids]
+        return marked(np.array(known), np.array(sizes), np.array(truncated))
 
     def _tokenized(self, texts: list[str], limit: int | None = None, **options: Any) -> Any:
         limit = limit or self.limit
@@ -91,6 +122,21 @@ class Subwords(Featurizer):
             max_length=limit,
             **options,
         )
+
+
+def _script(letter: str) -> str:
+    """The first word of its Unicode name, such as LATIN or CJK. Japanese mixes the last with kana."""
+    word = unicodedata.name(unicodedata.normalize("NFKC", letter)[0], "").partition(" ")[0]
+    return "CJK" if "KANA" in word or word == "HIRAGANA" else word
+
+
+def _main_scripts(texts: list[str]) -> list[str]:
+    """The scripts in which more than a few of the texts are written, links and names aside."""
+    found: Counter[str] = Counter()
+    for text in texts:
+        letters = Counter(map(_script, filter(str.isalpha, text[:300])))
+        found.update(script for script, count in letters.items() if count > 0.8 * letters.total())
+    return sorted(script for script, count in found.items() if count > RARE_SCRIPT * len(texts))
 
 
 def _broken(token: re.Match[str]) -> str:

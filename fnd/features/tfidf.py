@@ -4,13 +4,13 @@ An n-gram is known by a 64-bit hash that numpy computes for many texts at once, 
 string. Among ten million distinct n-grams, the chance that any two share a hash is 3 in a million.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain, pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import regex
 import torch
 from scipy import sparse
 from torch import Tensor
@@ -19,15 +19,26 @@ from xxhash import xxh3_64_intdigest
 from fnd.errors import FndError
 from fnd.features.base import Featurizer
 from fnd.features.cleaning import Cleaner
-from fnd.features.segmentation import segment
+from fnd.features.codes import code_points
+from fnd.features.segmentation import Segmented, chunks
 
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _CHUNK = 200_000  # characters hashed at a time
+_UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Line_Break=Complex_Context}]")
+
+
+class _Counted(NamedTuple):
+    """A chunk of texts as their words, or else characters, with a hash of each distinct one. And for each
+    kind of n-gram the distinct ones, with their counts in each text."""
+
+    units: Segmented
+    hashes: np.ndarray
+    kinds: list[tuple[np.ndarray, sparse.csr_array]]
 
 
 class SparseRows:
-    def __init__(self, matrix: sparse.csr_array) -> None:
-        self.matrix, self.lengths = matrix, np.diff(matrix.indptr)
+    def __init__(self, matrix: sparse.csr_array, marks: np.ndarray) -> None:
+        self.matrix, self.lengths, self.marks = matrix, np.diff(matrix.indptr), marks
 
     def take(self, rows: np.ndarray) -> tuple[Tensor, Tensor, Tensor]:
         """Columns, row offsets and values, as `nn.EmbeddingBag` takes them."""
@@ -57,10 +68,10 @@ class Tfidf(Featurizer):
     def fit(self, rows: pd.DataFrame, seed: int) -> SparseRows:
         self.grams: list[pd.Index] = []
         self.idf: list[np.ndarray] = []
-        counted = self._count(rows)
-        for chunks in counted:
-            codes, grams = pd.factorize(np.concatenate([grams for grams, _ in chunks]))
-            texts = np.bincount(codes, np.concatenate([np.bincount(counts.indices) for _, counts in chunks]))
+        counted = list(self._count(rows))
+        for parts in zip(*(chunk.kinds for chunk in counted), strict=True):
+            codes, grams = pd.factorize(np.concatenate([grams for grams, _ in parts]))
+            texts = np.bincount(codes, np.concatenate([np.bincount(counts.indices) for _, counts in parts]))
             kept = texts >= self.min_count
             if self.max_grams:
                 kept[np.argsort(-texts, kind="stable")[self.max_grams :]] = False
@@ -83,44 +94,50 @@ class Tfidf(Featurizer):
         self.grams = [pd.Index(grams.numpy()) for grams in state["grams"]]
         self.idf = [idf.numpy() for idf in state["idf"]]
 
-    def _count(self, rows: pd.DataFrame) -> list[list[tuple[np.ndarray, sparse.csr_array]]]:
-        """Per kind of n-gram and chunk of texts: the distinct n-grams, and their counts in each text."""
-        texts = [text[: self.max_chars] for text in self.cleaner(rows)]
-        kinds = [(self._words, 1, self.word_ngrams), (_characters, self.shortest_chars, self.char_ngrams)]
-        return [
-            [_ngrams(*units(chunk), shortest, longest) for chunk in _chunks(texts)]
-            for units, shortest, longest in kinds
-            if longest
-        ]
+    def _count(self, rows: pd.DataFrame) -> Iterator[_Counted]:
+        for longer in chunks((text[: self.max_chars + 1] for text in self.cleaner(rows)), _CHUNK):
+            texts, kinds = [text[: self.max_chars] for text in longer], []
+            if self.word_ngrams:
+                units = Segmented.of(texts, self.max_chars)
+                encoded = (word.encode(errors="surrogatepass") for word in units.words)
+                hashes = np.fromiter(map(xxh3_64_intdigest, encoded), np.uint64)
+                kinds.append(_ngrams(hashes[units.places], units.lengths, 1, self.word_ngrams))
+            else:
+                units = Segmented.by_character(texts)
+                hashes = _characters(units.words)
+            if self.char_ngrams:
+                lengths = np.array(list(map(len, texts)), np.int64)
+                kinds.append(_ngrams(_characters(texts), lengths, self.shortest_chars, self.char_ngrams))
+            truncated = np.array([len(text) > self.max_chars for text in longer], bool)
+            yield _Counted(units._replace(truncated=truncated), hashes, kinds)
 
-    def _words(self, texts: Sequence[str]) -> tuple[np.ndarray, list[int]]:
-        words = [segment(text, self.max_chars) for text in texts]
-        encoded = (word.encode(errors="surrogatepass") for word in chain.from_iterable(words))
-        return np.fromiter(map(xxh3_64_intdigest, encoded), np.uint64), list(map(len, words))
+    def _weigh(self, counted: Iterable[_Counted]) -> SparseRows:
+        blocks, marks = [], []
+        for chunk in counted:
+            kinds = zip(chunk.kinds, self.grams, self.idf, strict=True)
+            blocks.append(sparse.hstack([_weighted(*kind, *known) for kind, *known in kinds], format="csr"))
+            marks.append(chunk.units.marks(self._known(chunk)))
+        return SparseRows(sparse.vstack(blocks, format="csr"), np.concatenate(marks))
 
-    def _weigh(self, counted: list[list[tuple[np.ndarray, sparse.csr_array]]]) -> SparseRows:
-        blocks = []
-        for chunks in zip(*counted, strict=True):
-            kinds = [
-                _weighted(*chunk, *known) for chunk, *known in zip(chunks, self.grams, self.idf, strict=True)
-            ]
-            blocks.append(sparse.hstack(kinds, format="csr"))
-        return SparseRows(sparse.vstack(blocks, format="csr"))
+    def _known(self, chunk: _Counted) -> np.ndarray:
+        """Which words occurred in training. In a script without spaces, a known first character will do."""
+        words, single = chunk.units.words, self.char_ngrams and self.shortest_chars == 1
+        known = self.grams[0].get_indexer(chunk.hashes.view(np.int64)) >= 0
+        if not self.word_ngrams:
+            return known | (not single)
+        if single:
+            runs = [place for place in np.flatnonzero(~known).tolist() if _UNSPACED.match(words[place])]
+            firsts = _characters([words[place][0] for place in runs])
+            known[runs] = self.grams[1].get_indexer(firsts.view(np.int64)) >= 0
+        return known
 
 
-def _chunks(texts: list[str]) -> Iterator[list[str]]:
-    chunk_of_text = np.cumsum([len(text) + 1 for text in texts]) // _CHUNK
-    for start, end in pairwise([0, *(np.flatnonzero(np.diff(chunk_of_text)) + 1), len(texts)]):
-        yield texts[start:end]
-
-
-def _characters(texts: Sequence[str]) -> tuple[np.ndarray, list[int]]:
-    points = np.frombuffer("".join(texts).encode("utf-32-le", "surrogatepass"), np.uint32)
-    return points.astype(np.uint64) + np.uint64(1), list(map(len, texts))
+def _characters(texts: list[str]) -> np.ndarray:
+    return code_points("".join(texts)).astype(np.uint64) + np.uint64(1)
 
 
 def _ngrams(
-    units: np.ndarray, lengths: list[int], shortest: int, longest: int
+    units: np.ndarray, lengths: np.ndarray, shortest: int, longest: int
 ) -> tuple[np.ndarray, sparse.csr_array]:
     text = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
     hashes, owners, rolling = [units], [text], units
