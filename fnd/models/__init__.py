@@ -15,7 +15,8 @@ from fnd.models.classical import (
 from fnd.models.cnn_bilstm import CNNBiLSTM
 from fnd.models.dbn import DBN
 from fnd.models.detector import Detector
-from fnd.models.encoder import BERT, RoBERTa
+from fnd.models.encoder import BERT, EncoderKernel, RoBERTa
+from fnd.models.ensemble import Ensemble
 from fnd.models.estimator import Estimator
 from fnd.models.graph import GAT, RGCN, RGT, SGC
 from fnd.models.hnn import HNN
@@ -49,6 +50,8 @@ __all__ = [
     "CNNBiLSTM",
     "DecisionTree",
     "Detector",
+    "EncoderKernel",
+    "Ensemble",
     "Estimator",
     "LogisticRegression",
     "Network",

@@ -80,10 +80,6 @@ class BestEpoch(Callback):
             pl_module.calibration = Calibration(*self.calibration)
             log_confusion(trainer.loggers, "val", self.scores)
             _warn_if_weak(self.scores, pl_module.skewed)
-        elif not pl_module.validates:
-            log.info(
-                "With no validation rows, P(fake) is not calibrated. `fnd calibrate` takes a labelled file."
-            )
 
     def state_dict(self) -> dict[str, Any]:
         return {

@@ -1,5 +1,6 @@
 """BERT, RoBERTa and any other text encoder."""
 
 from fnd.models.encoder.detector import BERT, RoBERTa
+from fnd.models.encoder.kernel import EncoderKernel
 
-__all__ = ["BERT", "RoBERTa"]
+__all__ = ["BERT", "EncoderKernel", "RoBERTa"]

@@ -1,0 +1,5 @@
+"""Several detectors as one."""
+
+from fnd.models.ensemble.detector import Ensemble
+
+__all__ = ["Ensemble"]
