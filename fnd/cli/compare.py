@@ -5,6 +5,7 @@ from argparse import ArgumentParser
 from fnd.data import write_table
 from fnd.errors import FndError
 from fnd.evaluation.compare import Design, Hardware, Scale
+from fnd.evaluation.compare.design import ANALYSIS, REPORTS
 from fnd.evaluation.compare.formats import FORMATS
 from fnd.evaluation.compare.runner import conduct
 from fnd.optim.progress import plain
@@ -44,6 +45,11 @@ def main(argv: list[str]) -> None:
     add("--reference", help="The DETECTOR, SEARCH or DETECTOR/SEARCH that the others are tested against.")
     add("--metric", help="The metric of the tests, such as macro_f1.")
     add("--format", choices=[*FORMATS, "csv"], default="text", help="Of standard output. The folder has all.")
+    add(
+        "--reports",
+        choices=REPORTS,
+        help="Which runs get a report of their own. By default each row's first.",
+    )
     add("--workers", type=int, help="Trainings at once; 0 trains in this process. By default, all that fit.")
     add("--threads", type=int, default=1, help="CPU threads per training.")
     add(
@@ -56,7 +62,7 @@ def main(argv: list[str]) -> None:
 
     hardware = Hardware(options.workers, options.threads, options.gpus, options.ray)
     scale = None if options.scale_down is None else Scale.parse(options.scale_down)
-    sections = {name: value for name in ("shuffled", "reference", "metric") if (value := vars(options)[name])}
+    sections = {name: value for name in ANALYSIS if (value := getattr(options, name, None))}
     design = Design.read(options.config[0], options.path, options.only, scale, **sections)
     results = conduct(design, options.run_dir, hardware)
     if options.format == "csv":

@@ -140,6 +140,8 @@ def test_only_new_cells_run_removed_ones_stay_and_names_stay_text(finished, caps
     [
         ({"detectors": {"a": "TfidfLinear"}, "seeds": [5]}, "char_ngrams was 0 and is now 4"),
         ({"trainer": {"max_epochs": 3}}, "max_epochs was 10 and is now 3"),
+        ({"trainer": {"max_epochs": 10}}, "max_epochs was None and is now 10"),
+        ({"detectors": {"a": FAST | {"trainer": {"max_epochs": 3}}}}, "'a' has changed"),
         ({"detectors": {"A": FAST}}, "would share a folder"),
         ("data", "The data of the corpus 'news' has changed"),
         ("format", "Upgrade fnd"),
@@ -171,6 +173,7 @@ def test_kills_and_failures_lose_nothing_and_are_retried(original, tmp_path, mon
     child.join()
     assert child.exitcode == -signal.SIGKILL
     assert [row["state"] for row in rows(tmp_path)] == ["done", "pending"]
+    assert not (tmp_path / "out" / "table.md").exists()
     before = contents(tmp_path, "*.ckpt")
 
     monkeypatch.setenv("FAULT", "raise")
@@ -178,8 +181,14 @@ def test_kills_and_failures_lose_nothing_and_are_retried(original, tmp_path, mon
     done, failed = rows(tmp_path)
     assert (failed["state"], failed["error"]) == ("failed", "RuntimeError: out of memory")
     assert rows(tmp_path, "summary.csv")[0]["test/loss_mean"] == done["test/loss"]
-    assert "1 done, 1 failed" in capsys.readouterr().out
+    written = [(tmp_path / "out" / name).read_text() for name in ("table.md", "table.tex")]
+    for text in (capsys.readouterr().out, *written):
+        assert "1 done, 1 failed" in text
+        assert "1 of 2 runs FAILED" in text
     assert "fit_network" in (tmp_path / "out" / "errors.log").read_text()
+
+    assert command(tmp_path, "--only=seed=0", **sections) == 0
+    assert rows(tmp_path)[1]["state"] == "failed"
 
     monkeypatch.delenv("FAULT")
     assert command(tmp_path, **sections) == 0
@@ -246,6 +255,7 @@ def test_a_worker_that_sees_no_folder_or_a_copy_trains_nothing(finished, tmp_pat
         ({"corpora": {"n": {"class_path": "Files", "init_args": {"split_seed": 0}}}}, "use `seeds`"),
         ({"corpora": {"n": {"class_path": "Files", "init_args": {"path": "absent.csv"}}}}, "absent.csv"),
         ({"trainer": {"max_epoch": 1}}, "max_epoch"),
+        ({"detectors": {"b": FAST | {"trainer": {"max_epoch": 1}}}}, "the detector 'b'"),
         ({"trainer": {"callbacks+": ["MetaheuristicSearch"]}}, "belongs under `searches`"),
     ],
 )
@@ -302,6 +312,6 @@ def test_means_by_hand():
     runs = pd.DataFrame({"corpus": "c", "detector": list("zzza"), "search": "none"})
     runs["state"] = ["done", "done", "failed", "failed"]
     runs["test/accuracy"], runs["test/auc"] = [0.5, 0.7, 0.0, 0.0], [0.9, np.nan, 0.0, 0.0]
-    _, first, second = (" ".join(line.split()) for line in render(summarise(runs)).splitlines())
-    assert first == "c z none 2 done, 1 failed 0.6000 ± 0.1414 - - -"
+    *_, first, second = (" ".join(line.split()) for line in render(summarise(runs)).splitlines())
+    assert first == "c z none 2 done, 1 failed 0.6000 ± 0.1414 -0.6706 to 1.8706 - -"  # t is 12.706
     assert second == "c a none 1 failed - - - -"

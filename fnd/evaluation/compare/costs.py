@@ -18,6 +18,7 @@ from fnd.models import Detector
 from fnd.models.estimator import Estimator
 from fnd.models.graph import GraphDetector
 from fnd.models.layers import Embedded
+from fnd.models.pretrained.base import Pretrained
 from fnd.models.pretrained.cache import Cache
 
 MB = 2**20
@@ -38,7 +39,7 @@ def flops(detector: Detector, rows: pd.DataFrame) -> int | None:
     """
     if members := getattr(detector, "members", None):
         return _total([flops(member, rows) for member in members])
-    if isinstance(detector, Estimator | GraphDetector):
+    if isinstance(detector, Estimator | GraphDetector) and not isinstance(detector, Pretrained):
         return None
     median = documents(rows).str.len().to_numpy().argsort(kind="stable")[len(rows) // 2]
     with _visible(detector), FlopCounterMode(display=False) as counter:

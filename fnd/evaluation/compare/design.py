@@ -18,7 +18,8 @@ from fnd.optim.checks import whole_number
 from fnd.runs.parsing import config_path, read_config
 
 SECTIONS = ("detectors", "searches", "corpora", "seeds", "folds", "trainer")
-ANALYSIS = ("shuffled", "reference", "metric", "show")
+ANALYSIS = ("shuffled", "reference", "metric", "show", "reports")
+REPORTS = ["first", "all", "none"]  # which splits of a row get a report of their own
 MAX_RUNS = 10_000
 
 
@@ -39,6 +40,7 @@ class Design:
     reference: dict[str, str] = field(default_factory=dict)  # its detector, its search, or both
     metric: str = SHOWN[0]
     show: Sequence[str] = SHOWN
+    reports: str = REPORTS[0]
     scale: Scale | None = None
     only: dict[str, list[str]] = field(default_factory=dict)  # by field of a cell
 
@@ -79,6 +81,7 @@ class Design:
         corpora, roles = read_entries("corpus", given.get("corpora"))
         design = cls(detectors, searches, corpora, seeds, folds, trainer_of(given.get("trainer")))
         design.scale = scale
+        [design.reports] = _names("value of `reports`", [given.get("reports", REPORTS[0])], REPORTS)
         for path in paths:
             design._move(path)
         design._set_roles(roles)

@@ -63,7 +63,9 @@ class Grid:
             "run_dir": str(root / cell.run_dir),
         }
         searched = self._searched.get((cell.detector, cell.search), [])
-        return Task(config, self.fingerprint(cell), searched, self._test_on(cell.corpus))
+        first = cell.seed == self.design.seeds[0] and not cell.fold
+        report = self.design.reports == "all" or (self.design.reports == "first" and first)
+        return Task(config, self.fingerprint(cell), searched, self._test_on(cell.corpus), report)
 
     def fingerprint(self, cell: Cell) -> str:
         """Of the cell's data and split as they are now. The first call for a split reads and checks it."""
@@ -93,7 +95,7 @@ class Grid:
             with about(f"the detector {detector!r}"):
                 for rows in (corpus.table, *others.values()):
                     with_columns(rows, self._detectors[detector].extra_columns)
-                _parsed(model=self.entries["detector"][detector]).model.settle(corpus)
+                deepcopy(self._detectors[detector]).settle(corpus)
         self.targets[name] = {other: mark(rows) for other, rows in others.items()}
 
     def _test_on(self, corpus: str) -> TestOn:

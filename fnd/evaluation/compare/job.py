@@ -11,6 +11,7 @@ from fnd.errors import FndError
 from fnd.evaluation.compare.cell import ComparisonFolder
 from fnd.evaluation.compare.costs import flops, parameters, peak_memory
 from fnd.evaluation.compare.transfer import other_slices, score_transfers
+from fnd.evaluation.report import ScoringReporter
 from fnd.models import Detector
 from fnd.optim.trial import quiet
 from fnd.runs import RunFolder, fit, score_test_split
@@ -25,6 +26,7 @@ class Task(NamedTuple):
     fingerprint: str
     searched: list[str]
     test_on: TestOn
+    report: bool
 
 
 def corpus_of(section: dict[str, Any]) -> Corpus:
@@ -55,7 +57,10 @@ def run_cell(root: Path, visit: str, task: Task) -> dict[str, Any]:
         _train(folder, task.config, comparison["scaled_down"])
         detector = Detector.load_from_checkpoint(folder.best)
         if not folder.metrics("test"):
-            folder.add_metrics("test", score_test_split(detector, corpus))
+            reporter = ScoringReporter(detector, corpus) if task.report else None
+            folder.add_metrics("test", score_test_split(detector, corpus, reporter))
+            if reporter:
+                reporter.finished(folder)
         test = folder.metrics("test")
         if test["test/loss"] is None:  # as JSON holds NaN and infinity
             raise FndError("The training diverged: the detector's output is not a number. Try a lower `lr`.")

@@ -13,6 +13,7 @@ from fnd.evaluation.compare.grid import Grid
 from fnd.evaluation.compare.job import run_cell
 from fnd.evaluation.compare.ledger import Ledger
 from fnd.evaluation.compare.outcome import Results
+from fnd.evaluation.report import write_report
 from fnd.optim.progress import plain
 from fnd.optim.workers import Job, Result, open_workers
 
@@ -56,6 +57,7 @@ def conduct(design: Design, run_dir: str | Path | None, hardware: Hardware) -> R
         finally:
             results.close()
             ledger.results.write(folder.path)
+        write_report(folder.path)
         return ledger.results
 
 
