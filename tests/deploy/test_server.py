@@ -11,6 +11,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from threading import Event
+from urllib.error import HTTPError
+from urllib.request import ProxyHandler, build_opener
 
 import numpy as np
 import pandas as pd
@@ -28,8 +30,10 @@ from fnd.deploy import Exported
 from fnd.deploy.server import admission, listening
 from fnd.deploy.server.app import create_app
 from fnd.errors import FndError
+from fnd.evaluation.explain import explain
 from fnd.features import WithNumbers
-from fnd.models import CNN
+from fnd.models import BERT, CNN
+from tests.models.pretrained.tiny import save_encoder
 
 SECRET = "a private sentence"
 
@@ -193,6 +197,8 @@ def test_no_json_makes_the_server_fail(client):
 def test_bodies_that_are_too_large_too_slow_or_compressed(client, monkeypatch):
     with begin(client, b"", length=10**10) as announced:
         assert b" 413 " in announced.recv(100)
+    with pytest.raises(HTTPError, match="413"):  # it sends all before it reads, and asks for a close
+        build_opener(ProxyHandler({})).open(f"{client.base_url}/predict", b" " * 2**25)
     chunked = client.post("/predict", content=iter([b" " * 2**20] * 17))
     assert chunked.status_code == 413 and "16 MiB" in chunked.text
     assert client.post("/predict", content=iter([b'{"texts":', b'["a"]}'])).status_code == 200
@@ -243,17 +249,15 @@ def test_a_long_request_takes_turns_and_ends_with_its_client(watched, leaves):
 
 
 def test_predictions_go_on_during_an_explanation(detector, monkeypatch):
-    from fnd.evaluation.explain import explain
-
     started, go = Event(), Event()
 
     def slowly(own, *asked):
-        with own.network.register_forward_hook(lambda *call: call[2] + 9):  # as Captum hooks a layer
+        with own.network.register_forward_hook(lambda *call: call[2] + 9):
             started.set()
             go.wait(60)
         return explain(own, *asked)
 
-    monkeypatch.setattr("fnd.evaluation.explain.explain", slowly)
+    monkeypatch.setattr("fnd.deploy.server.judging.explain", slowly)
     text, expected = "The council  met.", detector.predict(["The council  met."])
     with serving(detector) as client, ThreadPoolExecutor(1) as other:
         first = other.submit(client.post, "/explain", json={"text": text})
@@ -263,6 +267,15 @@ def test_predictions_go_on_during_an_explanation(detector, monkeypatch):
         assert second.status_code == 503 and p_fakes(predicted) == pytest.approx(expected, abs=1e-5)
         assert first.result().json()["p_fake"] == pytest.approx(expected[0], abs=1e-5)
         assert "".join(piece for piece, _ in first.result().json()["pieces"]) == text
+
+
+def test_a_transformer_in_int8_is_served_and_explained(untrained, news, tmp_path):
+    untrained(BERT(backbone=save_encoder(tmp_path / "bert", news["text"]))).save(tmp_path / "a.ckpt")
+    detector = fnd.load(tmp_path / "a.ckpt", int8=True)
+    expected = pytest.approx(detector.predict(["The council met."])[0], abs=1e-4)
+    with serving(detector) as client:
+        assert p_fakes(ask(client, "The council met."))[0] == expected
+        assert client.post("/explain", json={"text": "The council met."}).json()["p_fake"] == expected
 
 
 def test_extra_columns_are_given_by_name_but_never_a_file(news):
@@ -343,12 +356,14 @@ def test_the_pages_in_a_browser(client, detector, browser):
         page.wait_for_selector("button:enabled")
 
     text = "The council said <b>the</b> <img src=x> budget.\n今晚有强降雨，请大家转发！"
+    page.fill("#title", "The budget")
     judge(text)
-    expected = detector.judge([text]).iloc[0]
+    expected = detector.judge([text], ["The budget"]).iloc[0]
     assert page.inner_text("#verdict") == f"Reads like {expected['prediction']} news"
     assert page.inner_text("#score") == f"{expected['p_fake']:.1%}"
-    assert page.text_content("#marked") == text
+    assert page.text_content("#marked") == f"The budget\n{text}"
     assert page.locator("#marked mark").count() == page.locator("#marked *").count() > 0
+    page.fill("#title", "")
     judge("Неизвестные слова")
     assert page.inner_text("#verdict") == "Cannot be judged" and page.is_hidden("#marked")
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")

@@ -13,7 +13,7 @@ from fnd.features.hub import Backbone
 from fnd.features.subwords import Subwords
 from fnd.features.weighted import WeightedSequences
 
-KINDS = {
+KINDS: dict[type, str] = {
     WordSequences: "words",
     WeightedSequences: "words",  # its weights are in the network
     WordsAndCharacters: "words_and_characters",

@@ -39,7 +39,7 @@ def export(detector: Detector, path: Path) -> dict[str, Any]:
     """Write the detector to `path`, and return how closely the file agreed with it."""
     check_output(path)
     _require_exportable(detector)
-    metadata = {
+    metadata: dict[str, Any] = {
         "format": FORMAT,
         "fnd": __version__,
         "detector": type(detector).__name__,

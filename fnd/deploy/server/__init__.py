@@ -1,1 +1,1 @@
-"""A detector behind HTTP. Only `listening` can be imported without the extra `serve`."""
+"""A detector behind HTTP."""

@@ -4,10 +4,12 @@ import asyncio
 import logging
 import traceback
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 from fastapi import HTTPException, Request
+from fastapi.responses import JSONResponse
 from starlette.requests import ClientDisconnect
+from starlette.types import Receive, Scope, Send
 
 from fnd.errors import FndError
 
@@ -15,7 +17,7 @@ log = logging.getLogger(__name__)
 
 MIB = 2**20
 MAX_BODY, MAX_HELD = 16 * MIB, 256 * MIB
-BODY_SECONDS = 60
+BODY_SECONDS, LINGER_SECONDS = 60, 5
 
 
 class Gate:
@@ -70,6 +72,24 @@ class Gate:
 
     def _overloaded(self) -> HTTPException:
         return HTTPException(503, f"{self.busy} Try again shortly.", {"Retry-After": "1"})
+
+
+class Refused(JSONResponse):
+    """Is sent at once, and then reads past the rest of the body. A client that is still sending when its
+    connection closes, as urllib is, would see a reset in place of the cause."""
+
+    def __init__(self, request: Request, error: HTTPException) -> None:
+        super().__init__({"detail": error.detail}, error.status_code, error.headers)
+        self.request = request
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await send({"type": "http.response.start", "status": self.status_code, "headers": self.raw_headers})
+        await send({"type": "http.response.body", "body": self.body, "more_body": True})
+        with suppress(RuntimeError, ClientDisconnect, TimeoutError):  # the first, if all of it has been read
+            async with asyncio.timeout(LINGER_SECONDS):
+                async for _ in self.request.stream():
+                    pass
+        await send({"type": "http.response.body"})
 
 
 def _require_small(size: int) -> None:

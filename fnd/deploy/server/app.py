@@ -6,13 +6,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from fastapi import FastAPI, Request
+from fastapi import FastAPI, HTTPException, Request
 from fastapi.responses import FileResponse, HTMLResponse, JSONResponse, Response
 from starlette.requests import ClientDisconnect
 
 from fnd import __version__
 from fnd.deploy.server import judging
-from fnd.deploy.server.admission import MAX_BODY, MIB, Gate
+from fnd.deploy.server.admission import MAX_BODY, MIB, Gate, Refused
 from fnd.deploy.server.batching import Batcher
 from fnd.deploy.server.messages import Explanation, Health, OneText, Predictions, Question, Refusal, Texts
 from fnd.evaluation.pages import render_page
@@ -51,6 +51,10 @@ def create_app(detector: Detector, checkpoint: str, batch_size: int, max_request
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
 
+    @app.exception_handler(HTTPException)
+    async def refuse(request: Request, error: HTTPException) -> Response:
+        return Refused(request, error)
+
     @app.post("/predict", response_model=Predictions, **_taking(Texts))
     async def predict(request: Request) -> Response:
         """Judge texts."""
@@ -69,7 +73,7 @@ def create_app(detector: Detector, checkpoint: str, batch_size: int, max_request
         async with explanations.admit(request) as body:
             asked = OneText.read(body)
             found = await asyncio.wrap_future(explaining.submit(explain_text, asked.text, asked.title))
-            return Explanation.model_validate(found, from_attributes=True)
+            return Explanation.model_validate(found)
 
     @app.get("/health")
     async def health() -> Health:

@@ -8,9 +8,11 @@ from functools import partial
 from typing import Any
 
 import pandas as pd
+import torch
 
 from fnd.data.reading import names
 from fnd.errors import FndError
+from fnd.evaluation.explain import explain
 from fnd.models import Detector
 
 log = logging.getLogger(__name__)
@@ -48,13 +50,12 @@ def warm_up(detector: Detector, columns: list[str]) -> None:
 
 
 def explainer(detector: Detector) -> Callable[[str, str | None], Any]:
-    """For another thread than the predictions'. Explaining hooks layers, so it gets its own, on the same
-    weights."""
-    shared = {id(tensor): tensor for tensor in (*detector.parameters(), *detector.buffers())}
+    """For a second thread. Layers and tokenizers hold state during a call, so it shares only the weights."""
+    loose = [each for layer in detector.modules() for each in vars(layer).values() if torch.is_tensor(each)]
+    shared = {id(tensor): tensor for tensor in (*detector.parameters(), *detector.buffers(), *loose)}
     return partial(_explain, deepcopy(detector, shared))
 
 
-def _explain(detector: Detector, text: str, title: str | None) -> Any:
-    from fnd.evaluation.explain import explain
-
-    return explain(detector, text, title)
+def _explain(detector: Detector, text: str, title: str | None) -> dict[str, Any]:
+    found = explain(detector, text, title)
+    return vars(found) | {"warning": found.warning or None}

@@ -36,8 +36,10 @@ def server_of(app: Any) -> Any:
     import uvicorn
 
     # An access log would show whatever a client puts in the address, a text too.
-    settings = {"access_log": False, "log_level": "warning", "server_header": False, "ws": "none"}
-    return uvicorn.Server(uvicorn.Config(app, timeout_graceful_shutdown=GRACE_SECONDS, **settings))
+    config = uvicorn.Config(
+        app, access_log=False, log_level="warning", ws="none", timeout_graceful_shutdown=GRACE_SECONDS
+    )
+    return uvicorn.Server(config)
 
 
 def run(app: Any, listener: socket.socket) -> None:

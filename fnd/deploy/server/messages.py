@@ -94,15 +94,17 @@ class Prediction(BaseModel):
 
 
 class Predictions(BaseModel):
-    predictions: list[Prediction] = Field(description="One Prediction for each text, in their order.")
+    predictions: list[Prediction] = Field(
+        description="For each text, in their order, an object with these fields:"
+    )
 
 
-class Explanation(BaseModel):
-    p_fake: float = Field(description="As in a prediction.")
+class Explanation(Prediction):
     method: str = Field(description="How the weights were found.")
     pieces: list[tuple[str, float]] = Field(
         description="Pairs of a substring and its weight, which join to the text. Above 0 is towards fake."
     )
+    title_pieces: list[tuple[str, float]] = Field(description="The same for the title.")
 
 
 class Health(BaseModel):

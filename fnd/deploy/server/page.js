@@ -58,7 +58,8 @@ document.querySelector("form").addEventListener("submit", async (event) => {
     const { predictions } = await post("predict", { texts: [text], titles: [title] });
     if (showVerdict(predictions[0])) {
       status.textContent = "Weighing the words…";
-      showMarks((await post("explain", { text, title })).pieces);
+      const { title_pieces, pieces } = await post("explain", { text, title });
+      showMarks(title ? [...title_pieces, ["\n", 0], ...pieces] : pieces);
     }
     status.textContent = "";
   } catch (error) {
