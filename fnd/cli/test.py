@@ -1,8 +1,11 @@
 """`fnd test`: score a checkpoint."""
 
+from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
 from pathlib import Path
 
 from fnd.errors import unknown
+from fnd.evaluation.report import ScoringReporter
 from fnd.runs import RunFolder, score_file, score_test_split
 from fnd.runs.parsing import CheckpointParser, check_json_output, corpus_from
 from fnd.storage import as_json, write_text
@@ -20,26 +23,34 @@ def main(argv: list[str]) -> None:
         "--input", help="Score on this labelled file instead, less the rows seen in training."
     )
     parser.add_argument("--output", type=Path, help="Also write the scores to this JSON file.")
-    options, data_flags = parser.parse_known_args(argv)
-    for word in data_flags[:1] + [word for word in data_flags if word.startswith("--")]:
-        if not word.startswith("--data"):
-            raise unknown("option", word, FLAGS)
+    options, data_flags = parse_with_data(parser, argv, FLAGS)
     check_json_output(options.output, first_key="n")
     detector = parser.detector(options)
     checkpoint = Path(options.ckpt_path).expanduser()
     folder = RunFolder(checkpoint.parent)
-    configs = [f"--config={path}" for path in options.config]
 
     if options.input:
+        configs = [f"--config={path}" for path in options.config]
         path = f"--data.path={Path(options.input).expanduser().absolute()}"
         scores = score_file(detector, corpus_from([*configs, "--data=Files", *data_flags, path]))
     else:
-        named = configs or any(flag.partition("=")[0] == "--data" for flag in data_flags)
-        scores = score_test_split(
-            detector, corpus_from([*(configs if named else folder.data_flags()), *data_flags])
-        )
-        if checkpoint == folder.best and folder.record():
+        corpus = folder.corpus(options.config, data_flags)
+        reporter = ScoringReporter(detector, corpus)
+        scores = score_test_split(detector, corpus, reporter)
+        if checkpoint == folder.best and folder.record() and not options.int8:
             folder.add_metrics("test", scores)
+            reporter.finished(folder)
     print(as_json(scores))
     if options.output:
         write_text(options.output.expanduser(), as_json(scores))
+
+
+def parse_with_data(
+    parser: ArgumentParser, argv: list[str], known: Sequence[str]
+) -> tuple[Namespace, list[str]]:
+    """The parser's own options, and the `--data` arguments beside them."""
+    options, data_flags = parser.parse_known_args(argv)
+    for word in data_flags[:1] + [word for word in data_flags if word.startswith("--")]:
+        if not word.startswith("--data"):
+            raise unknown("option", word, known)
+    return options, data_flags

@@ -23,16 +23,16 @@ from fnd.models import checkpoint as checkpoints
 from fnd.models.metrics import COUNTS
 from fnd.runs.config import EXTENDING, INCIDENTAL, RunConfig, without
 from fnd.runs.folder import RunFolder
-from fnd.runs.keeper import Keeper
+from fnd.runs.keeper import Keeper, RunHook
 
 log = logging.getLogger(__name__)
 
 LIBRARIES = ("fnd-lightning", "torch", "lightning", "numpy", "gensim", "jieba")
 
 
-def fit(args: Sequence[str] | dict[str, Any]) -> RunFolder:
+def fit(args: Sequence[str] | dict[str, Any], hook: RunHook | None = None) -> RunFolder:
     """What `fnd fit` does, given its arguments or a config. A run in `run_dir` is resumed, never replaced."""
-    config = RunConfig(args)
+    config, hook = RunConfig(args), hook or RunHook()
     config.pin_data()
     config.settle_model()
     name = f"{type(config.model).__name__}-{type(config.datamodule).__name__}".lower()
@@ -43,8 +43,9 @@ def fit(args: Sequence[str] | dict[str, Any]) -> RunFolder:
             extended = _check_same_run(config, folder)
             if folder.record().get("finished") and not extended:
                 log.info("The run in %s is already finished.", folder.path)
+                hook.finished(folder, config.datamodule, None, [])
             else:
-                _train(config, folder, _resume_from(config, folder, extended))
+                _train(config, folder, _resume_from(config, folder, extended), hook)
     except FndError:
         if not run_dir and not folder.has_results():  # made a moment ago, for settings that were refused
             shutil.rmtree(folder.path)
@@ -105,7 +106,7 @@ def _resume_from(config: RunConfig, folder: RunFolder, extended: bool) -> Path |
     return Path(path).expanduser().absolute()
 
 
-def _train(config: RunConfig, folder: RunFolder, checkpoint: Path | None) -> None:
+def _train(config: RunConfig, folder: RunFolder, checkpoint: Path | None, hook: RunHook) -> None:
     log.info("Run folder: %s", folder.path)
     detector, search = config.model, config.search
     if search:
@@ -119,7 +120,7 @@ def _train(config: RunConfig, folder: RunFolder, checkpoint: Path | None) -> Non
         trainer = config.build_trainer(
             logger=loggers or False,
             default_root_dir=folder.path,
-            callbacks=[*config.callbacks, Keeper(config, folder, resumed=checkpoint is not None)],
+            callbacks=[*config.callbacks, Keeper(config, folder, resumed=checkpoint is not None), hook],
         )
         if trainer.progress_bar_callback and not sys.stderr.isatty():  # a log has a line for each epoch
             trainer.progress_bar_callback.disable()
@@ -145,9 +146,10 @@ def _train(config: RunConfig, folder: RunFolder, checkpoint: Path | None) -> Non
         for logger in loggers:
             if isinstance(logger, WandbLogger):  # its summary would show the last epoch, not the one kept
                 logger.experiment.summary.update({f"val/{name}": value for name, value in scores.items()})
-    detector.save(folder.best)
-    folder.add_metrics("val", scores)
-    folder.update_record(finished=True)
+        detector.save(folder.best)
+        folder.add_metrics("val", scores)
+        folder.update_record(finished=True)
+        hook.finished(folder, config.datamodule, detector, loggers)
 
 
 @contextmanager

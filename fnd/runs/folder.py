@@ -1,7 +1,7 @@
 """What a run keeps on disk."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from itertools import count
@@ -11,8 +11,9 @@ from typing import Any, Self
 import yaml
 from filelock import FileLock, Timeout
 
+from fnd.data import Corpus
 from fnd.errors import FndError
-from fnd.runs.parsing import read_config
+from fnd.runs.parsing import corpus_from, read_config
 from fnd.storage import as_json, write_text
 
 FORMAT = 1
@@ -26,7 +27,7 @@ class RunFolder:
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path).expanduser()
         self.best, self.last = self.path / "best.ckpt", self.path / "last.ckpt"
-        self.config = self.path / "config.yaml"
+        self.config, self.report = self.path / "config.yaml", self.path / "report.html"
 
     @classmethod
     def new(cls, root: str | Path, name: str) -> Self:
@@ -61,6 +62,10 @@ class RunFolder:
         search = self.path / "search.yaml"
         return search if search.exists() else self.config
 
+    def predictions(self, part: str) -> Path:
+        """Where the report keeps the detector's output for each row of "val" or "test"."""
+        return self.path / f"{part}_predictions.parquet"
+
     def has_results(self) -> bool:
         """Whether anything was trained here. If not, other settings may take the folder over."""
         return any(self.path.glob("[!.]*.ckpt")) or (self.path / "trials.csv").exists()
@@ -92,6 +97,13 @@ class RunFolder:
     def write_config(self, settings: dict[str, Any], name: str = "config.yaml") -> None:
         text = yaml.safe_dump(settings, sort_keys=False, allow_unicode=True)
         write_text(self.path / name, f"# fnd fit --config {name}\n{text}")
+
+    def corpus(self, configs: Sequence[str] = (), flags: Sequence[str] = ()) -> Corpus:
+        """This run's corpus, unless `configs` or `--data` name one, as changed by `--data.NAME` flags."""
+        named = configs or any(flag.partition("=")[0] == "--data" for flag in flags)
+        return corpus_from(
+            [*((f"--config={path}" for path in configs) if named else self.data_flags()), *flags]
+        )
 
     def data_flags(self) -> list[str]:
         """The arguments for this run's corpus. A config that the user did not name may import nothing."""

@@ -1,12 +1,25 @@
-"""The callback that keeps a run's folder current while it trains."""
+"""The callbacks that keep a run's folder current."""
 
+from collections.abc import Sequence
 from typing import Any
 
-from lightning.pytorch import Trainer
+from lightning.pytorch import Callback, Trainer
+from lightning.pytorch.loggers import Logger
 
+from fnd.data import Corpus
+from fnd.models import Detector
 from fnd.optim.resuming import EpochSaver
 from fnd.runs.config import RunConfig
 from fnd.runs.folder import RunFolder
+
+
+class RunHook(Callback):
+    """Follows a run's own training, but no trial of its search."""
+
+    def finished(
+        self, folder: RunFolder, corpus: Corpus, detector: Detector | None, loggers: Sequence[Logger]
+    ) -> None:
+        """Called once the run is safe on disk. There is no detector if it had finished before."""
 
 
 class Keeper(EpochSaver):
@@ -19,6 +32,8 @@ class Keeper(EpochSaver):
     def setup(self, trainer: Trainer, pl_module: Any, stage: str) -> None:
         if not self.resumed:  # an extended search trains its winner afresh
             self.folder.last.unlink(missing_ok=True)
+        for outdated in (self.folder.report, *map(self.folder.predictions, ("val", "test"))):
+            outdated.unlink(missing_ok=True)
         self.folder.update_record(settings=self.config.settings, finished=False)
         settings = self.config.winner_settings(trainer.max_epochs)
         self.folder.write_config(settings)

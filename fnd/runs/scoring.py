@@ -1,6 +1,7 @@
 """Test scores that no training row has a part in."""
 
 import logging
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
@@ -17,9 +18,11 @@ log = logging.getLogger(__name__)
 UNLEAKED = ("n", "accuracy", "f1", "macro_f1", "auc")
 
 
-def score_test_split(detector: Detector, corpus: Corpus) -> dict[str, float]:
+def score_test_split(
+    detector: Detector, corpus: Corpus, logits_of: Callable[[pd.DataFrame], torch.Tensor] | None = None
+) -> dict[str, float]:
     """The scores on the split that the detector was trained with. Where test rows have a near-duplicate in
-    training, `unleaked_*` are the scores without them."""
+    training, `unleaked_*` are the scores without them. `logits_of` stands in for `detector.logits`."""
     then, now = detector.data_record, corpus.record()
     if then.get("fingerprint") != now["fingerprint"]:
         raise FndError(
@@ -32,7 +35,7 @@ def score_test_split(detector: Detector, corpus: Corpus) -> dict[str, float]:
     if rows.empty:
         raise FndError("This split has no test rows. Score a labelled file with --input.")
     detector.precompute(rows)
-    logits, labels = detector.logits(rows), _labels(rows)
+    logits, labels = (logits_of or detector.logits)(rows), _labels(rows)
     result = scores(logits, labels, detector.threshold)
     if (leaked := corpus.leaked()).any():
         log.info("%d of %d test rows have a near-duplicate in train or validation.", leaked.sum(), len(rows))

@@ -9,7 +9,7 @@ A template lies beside its code, is named by its path under `fnd/`, and extends 
 `evaluation/pages/parts.html` has the macros `figures(charts)` and `table(rows, headings)`.
 """
 
-from fnd.evaluation.pages.chart import COLOURS, FAKE, GREY, REAL, Chart, label
+from fnd.evaluation.pages.chart import CLASSES, COLOURS, FAKE, GREY, REAL, Chart, label
 from fnd.evaluation.pages.page import render_page, write_page
 
-__all__ = ["COLOURS", "FAKE", "GREY", "REAL", "Chart", "label", "render_page", "write_page"]
+__all__ = ["CLASSES", "COLOURS", "FAKE", "GREY", "REAL", "Chart", "label", "render_page", "write_page"]

@@ -10,11 +10,15 @@ from io import BytesIO
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
+import pandas as pd
+
 from fnd.storage import atomic
 
 log = logging.getLogger(__name__)
 
 FAKE, REAL, GREY = "#c8501e", "#1f6fb2", "#8a93a0"
+CLASSES = ((0, "real", REAL), (1, "fake", FAKE))
 # After Okabe and Ito, whose colours stay apart for the colour-blind.
 COLOURS = (REAL, FAKE, "#00916e", "#b5659b", "#d99a00", "#56b4e9", "#3d4654", "#8c6d46")
 HAN_FONTS = (
@@ -65,6 +69,18 @@ class Chart:
     def __exit__(self, *failure: Any) -> None:
         self._context.__exit__(*failure)
 
+    def tiles(self, shares: pd.DataFrame, texts: pd.DataFrame, **style: Any) -> None:
+        """Draw a table of texts, each on a tile that is darker for a share nearer to 1."""
+        self.axes.pcolormesh(shares, cmap="Blues", vmin=-0.05, vmax=1.2, edgecolors="white", linewidth=3)
+        for (row, column), text in np.ndenumerate(texts.to_numpy()):
+            colour = "white" if shares.iat[row, column] > 0.65 else None
+            self.axes.text(column + 0.5, row + 0.5, text, ha="center", va="center", color=colour, **style)
+        for axis, names in ((self.axes.xaxis, shares.columns), (self.axes.yaxis, shares.index)):
+            axis.set_ticks(np.arange(len(names)) + 0.5, [label(name, 18) for name in names])
+        self.axes.set(ylim=(len(shares), 0), frame_on=False)
+        self.axes.tick_params(length=0)
+        self.axes.grid(False)
+
     @cached_property
     def svg(self) -> bytes:
         """Its text is left as text, so the browser finds a font for any script."""
@@ -93,7 +109,14 @@ class Chart:
         pdf = self.drawn("pdf")
         path = folder / f"{self.name}.{'pdf' if pdf else 'svg'}"
         if not pdf:
-            log.warning("%s is no PDF, since its labels need a font such as Noto Sans CJK.", path)
+            from matplotlib import get_cachedir
+
+            log.warning(
+                "%s is no PDF, since matplotlib knows no font for its labels. Install one such as Noto Sans "
+                "CJK, and delete the font list in %s.",
+                path,
+                get_cachedir(),
+            )
         with atomic(path) as scratch:
             scratch.write_bytes(pdf or self.svg)
         return path
