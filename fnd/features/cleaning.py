@@ -1,5 +1,6 @@
 """Named cleaning steps. A checkpoint stores the names, so a released step must keep its behaviour."""
 
+import re
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -20,19 +21,19 @@ _OUTLET = (
 )
 # Each pattern has hints, one of which it cannot match without. Looking for those first is much cheaper.
 _MARKS = [
-    (hints, regex.compile(pattern))
+    ([re.compile(hint).search for hint in hints], regex.compile(pattern))
     for hints, pattern in [
-        ([f"({name})" for name in _AGENCY.split("|")], rf"(?:{_PLACE} ?)?\((?:{_AGENCY})\)(?: ?[-–—]+)?"),
-        (["Reuters", "REUTERS"], r"\b(?:Thomson )?(?:Reuters|REUTERS)\b"),
+        ([rf"\((?:{_AGENCY})\)"], rf"(?:{_PLACE} ?)?\((?:{_AGENCY})\)(?: ?[-–—]+)?"),
+        (["R(?:euters|EUTERS)"], r"\b(?:Thomson )?(?:Reuters|REUTERS)\b"),
         # A credit ends with its line or sentence, and is short.
         (
-            ["eatured ", "Photo", "Image"],
+            ["featured ", "Featured ", "Photo", "Image"],
             r"(?:[Ff]eatured [Ii]mage(?: (?:via|by|from|credit|courtesy|is)\b|\s?[:/]| [Ss]creen)"
             r"|(?:Photo|Image)(?: (?:via|by|[Cc]redit|courtesy)\b|:))"
             r"(?:[^\n.]|\.(?=\w)){0,100}\.?",
         ),
         (["Getty"], r"(?:(?:\p{Lu}\p{L}+ ){0,2}\p{Lu}\p{L}+ ?/ ?)?Getty Images"),
-        ([" - ", " | ", " – "], rf"(?m) [-|–] (?:{_OUTLET})\s*?$"),
+        ([f"{dash} (?:{_OUTLET})" for dash in ("-", r"\|", "–")], rf"(?m) [-|–] (?:{_OUTLET})\s*?$"),
     ]
 ]
 
@@ -40,7 +41,7 @@ _MARKS = [
 def publisher_marks(text: str) -> str:
     """Remove what tells who published a text: agency datelines, image credits, an outlet after a headline."""
     for hints, mark in _MARKS:
-        if any(hint in text for hint in hints):
+        if any(hint(text) for hint in hints):
             text = mark.sub(" ", text)
     return text
 

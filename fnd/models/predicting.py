@@ -30,6 +30,7 @@ class Predicting(LightningModule):
     calibration = Calibration()
     threshold: float
     featurizer: Any
+    on_judged: Callable[[int], None] | None = None  # told the size of each batch, for a progress bar
 
     def loader(self, rows: pd.DataFrame, train: bool = False) -> DataLoader:
         raise NotImplementedError
@@ -60,6 +61,8 @@ class Predicting(LightningModule):
                     inputs = self.transfer_batch_to_device(batch.inputs, self.device, 0)
                     for row, result in zip(batch.rows.tolist(), judge(inputs), strict=True):
                         results[start + row] = result
+                    if self.on_judged:
+                        self.on_judged(len(batch.rows))
         return results, marks
 
     def raw_logits(self, rows: pd.DataFrame) -> Tensor:

@@ -56,7 +56,7 @@ def test_a_detector_in_the_users_file_works_in_every_command(fnd, own_file):
     lines = blocks("docs/adding.md", "Running it", "sh")[0].splitlines()
     _, tested, predicted, _, compared = (fnd(*shlex.split(line)[1:]) for line in lines)
     assert tested.json()["accuracy"] > 0.8
-    assert predicted.out.strip().endswith(",fake")
+    assert ",fake," in predicted.out.splitlines()[1]
     assert {32, 64, 128} == set(pd.read_csv("runs/tuned/trials.csv").query("state != 'failed'")["filters"])
     assert "Trigrams" in compared.out
     exec(blocks("docs/adding.md", "Checking it", "python")[0], {})

@@ -99,7 +99,7 @@ def test_predict_keeps_columns_and_order(fnd):
     )
     fnd(f"predict {BEST} --input in.csv --output out.jsonl")
     rows = [json.loads(line) for line in Path("out.jsonl").read_text().splitlines()]
-    assert [list(row) for row in rows] == [["id", "Headline", "Body", "p_fake", "prediction"]] * 3
+    assert [list(row) for row in rows] == [["id", "Headline", "Body", "p_fake", "prediction", "warning"]] * 3
     assert [(row["id"], row["prediction"]) for row in rows[::2]] == [("007", "fake"), ("009", "real")]
 
 

@@ -36,7 +36,7 @@ def as_text(column: pd.Series) -> pd.Series:
     return pd.Series([plain(cell) for cell in column.tolist()], index=column.index, dtype="str")
 
 
-def as_prose(column: pd.Series, where: object) -> pd.Series:
+def as_prose(column: pd.Series, where: object, rows_above: int = 0) -> pd.Series:
     """A title or text column, within the length limit. A list of paragraphs is one text."""
     if column.dtype == object:
         lists = (list, np.ndarray)
@@ -48,7 +48,7 @@ def as_prose(column: pd.Series, where: object) -> pd.Series:
     lengths = texts.str.len().to_numpy()
     if len(texts) and lengths.max() > MAX_CHARACTERS:
         raise FndError(
-            f"Row {lengths.argmax() + 1} of {where} has {lengths.max():,} characters in {column.name!r}; "
-            f"the limit is {MAX_CHARACTERS:,}. Shorten or remove it."
+            f"Row {rows_above + lengths.argmax() + 1} of {where} has {lengths.max():,} characters in "
+            f"{column.name!r}; the limit is {MAX_CHARACTERS:,}. Shorten or remove it."
         )
     return texts

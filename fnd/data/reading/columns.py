@@ -74,8 +74,12 @@ def _usual(columns: list[str], role: str) -> list[str]:
     return [name for usual in names.KEYS[role] for name in columns if names.key(name) == usual]
 
 
+def sample_step(rows: int) -> int:
+    return max(1, rows // 500)
+
+
 def _sample(column: pd.Series) -> pd.Series:
-    cells = as_text(column.iloc[:: max(1, len(column) // 500)]).str.strip()
+    cells = as_text(column.iloc[:: sample_step(len(column))]).str.strip()
     return cells[cells != ""]
 
 

@@ -11,7 +11,8 @@ from typing import Any
 
 import pandas as pd
 
-from fnd.data.reading import labels, names
+from fnd.data.reading import chunks, labels, names
+from fnd.data.reading.lines import AROUND, Lines
 from fnd.errors import FndError
 
 log = logging.getLogger(__name__)
@@ -37,12 +38,12 @@ class Dialect:
     padded: bool  # a space follows each separator
 
 
-def sniff(lines: list[str], wanted: Collection[str], separators: str = ",\t;|") -> Dialect:
+def sniff(lines: Lines, wanted: Collection[str], separators: str = ",\t;|") -> Dialect:
     """Find separator and header together: the right separator is the one that shows the usual names."""
     csv.field_size_limit(2**31 - 1)
     options = []
     for separator in separators:
-        reader = csv.reader(lines[:2000], delimiter=separator, skipinitialspace=True)
+        reader = csv.reader(islice(lines.since(0), 2000), delimiter=separator, skipinitialspace=True)
         rows, ends = zip(*((row, reader.line_num) for row in islice(reader, HEAD)), strict=True)
         index = names.find_header(rows, wanted)
         header, below = list(rows[index]), [row for row in rows[index:] if row]
@@ -53,37 +54,36 @@ def sniff(lines: list[str], wanted: Collection[str], separators: str = ",\t;|") 
             ends[index],
             names.score(header, wanted),
             regular,
-            f"{separator} " in lines[ends[index] - 1],
+            f"{separator} " in lines.between(0, ends[index])[-1],
         )
         options.append(((dialect.score, regular, -index, len(header)), dialect))
     return max(options, key=lambda option: option[0])[1]
 
 
-def parse(lines: list[str], dialect: Dialect, where: object) -> pd.DataFrame:
-    """The rows below the header, every cell as text."""
-    columns, chunks, rows = names.distinct(dialect.header), [], []
-    try:
-        for row in _records(lines, dialect, where):
-            rows.append(row)
-            if len(rows) == 20_000:  # Arrow's strings take far less room than Python's
-                chunks.append(pd.DataFrame(rows, columns=columns, dtype="str"))
-                rows = []
-    except Damaged as error:
-        error.above = pd.concat(
-            [*chunks, pd.DataFrame(rows, columns=columns, dtype="str")], ignore_index=True
-        )
-        raise
-    return pd.concat([*chunks, pd.DataFrame(rows, columns=columns, dtype="str")], ignore_index=True)
+def parse(lines: Lines, dialect: Dialect, where: object) -> Iterator[pd.DataFrame]:
+    """The rows below the header in chunks, every cell as text. The rows above a damaged line come first."""
+    damage = []
+
+    def rows() -> Iterator[list[str]]:
+        try:
+            yield from _records(lines, dialect, where)
+        except Damaged as error:
+            damage.append(error)
+
+    for batch in chunks.batched(rows(), lambda row: len(" ".join(row))):
+        yield pd.DataFrame(batch, columns=names.distinct(dialect.header), dtype="str")
+    if damage:
+        raise damage[0]
 
 
-def _records(lines: list[str], dialect: Dialect, where: object) -> Iterator[list[str]]:
+def _records(lines: Lines, dialect: Dialect, where: object) -> Iterator[list[str]]:
     separator, width = dialect.separator, len(dialect.header)
     literal, joined, short = [], [], 0
     at = dialect.start
-    while at < len(lines):
+    while lines.between(at, at + 1):
         start = at
         reader: Any = csv.reader(
-            map(lines.__getitem__, range(start, len(lines))),
+            lines.since(start),
             delimiter=separator,
             skipinitialspace=dialect.padded,
             strict=True,
@@ -91,7 +91,7 @@ def _records(lines: list[str], dialect: Dialect, where: object) -> Iterator[list
         with suppress(csv.Error):
             for row in reader:
                 end = start + reader.line_num
-                if end - at > 1 and _look_like_rows(lines[at:end], separator, width):
+                if end - at > 1 and _look_like_rows(lines.between(at, end), separator, width):
                     if _are_rows(lines, at, end, separator, width):
                         break
                     joined.append(at + 1)
@@ -101,16 +101,18 @@ def _records(lines: list[str], dialect: Dialect, where: object) -> Iterator[list
                     else:
                         yield row
                     short = len(row) if len(row) < width else 0
-                at = end
-        if at < len(lines):  # the quotes on this line are no CSV quoting, so they are part of its text
-            row = lines[at].rstrip("\r\n").split(separator)
+                lines.forget(at := end)
+        for line in lines.between(
+            at, at + 1
+        ):  # the quotes on this line are no CSV quoting, so they are part of its text
+            row = line.rstrip("\r\n").split(separator)
             if len(row) != width:
                 raise Damaged(
                     f"Line {at + 1} of {where} has a quote that is not closed. Put the whole cell in quotes, "
                     'and write each quote inside it twice ("").'
                 )
             yield row
-            at += 1
+            lines.forget(at := at + 1)
             literal.append(at)
     if joined and separator in ("\t", ONE_COLUMN):  # nothing told a quoted line break from stray quotes
         log.warning(
@@ -127,16 +129,17 @@ def _look_like_rows(lines: list[str], separator: str, width: int) -> bool:
     return lines[0].count(separator) == lines[-1].count(separator) == width - 1
 
 
-def _are_rows(lines: list[str], start: int, end: int, separator: str, width: int) -> bool:
+def _are_rows(lines: Lines, start: int, end: int, separator: str, width: int) -> bool:
     """Whether they are rows: both have a label in one column or, in a TSV, cells like their neighbours'."""
-    pairs = zip(lines[start].split(separator), lines[end - 1].split(separator), strict=True)
+    own = lines.between(start, end)
+    pairs = zip(own[0].split(separator), own[-1].split(separator), strict=True)
     if any({first.strip().lower(), last.strip().lower()} <= _VERDICTS for first, last in pairs):
         return True
     if separator != "\t":  # prose has commas before years and names, so only a label is proof
         return False
-    if end - start > 2 and all(line.count("\t") == width - 1 for line in lines[start:end]):
+    if end - start > 2 and all(line.count("\t") == width - 1 for line in own):
         return True
-    near = [lines[start], lines[end - 1], *lines[max(start - 9, 0) : start], *lines[end : end + 9]]
+    near = [own[0], own[-1], *lines.between(start - AROUND, start), *lines.between(end, end + AROUND)]
     rows = [
         re.sub(r"\d+", "0", line.strip("\r\n")).split("\t") for line in near if line.count("\t") == width - 1
     ]

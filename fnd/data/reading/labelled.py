@@ -13,7 +13,7 @@ from fnd.data.reading.columns import printable
 from fnd.data.reading.dates import parse_dates
 from fnd.data.reading.delimited import HEAD, Damaged
 from fnd.data.reading.formats import SUFFIXES, read_table
-from fnd.data.reading.labels import BLANK, FAKE, IGNORED, REAL, Labels
+from fnd.data.reading.labels import BLANK, FAKE, IGNORED, REAL, Labels, values_by_class
 from fnd.data.reading.layouts import PARTS, Place, place
 from fnd.data.reading.sources import File, list_files
 from fnd.errors import FndError
@@ -33,6 +33,9 @@ class Reader:
     sheet: str | None = None
     day_first: bool | None = None
     needs_dates: bool = False
+    label_values: dict[str, list[str]] = field(
+        default_factory=dict
+    )  # what the last `read` found for each class
 
     def places(self, source: Source) -> list[Place]:
         if isinstance(source, pd.DataFrame):
@@ -61,6 +64,9 @@ class Reader:
             chosen.pop("label", None)
         else:
             rows["label"], meanings = self.labels.read(cells, chosen["label"])
+        self.label_values = values_by_class(
+            pieces.from_paths(tables, "word") if cells is None else cells, rows["label"]
+        )
         if damage:  # told last, so that nobody mends the lines of a file that is no corpus anyway
             raise damage[0]
 

@@ -81,6 +81,16 @@ class Labels:
         return meanings
 
 
+def values_by_class(cells: pd.Series, labels: pd.Series) -> dict[str, list[str]]:
+    """What a corpus calls fake and real: each value in its commonest spelling, the commonest first."""
+    found = {}
+    for name, meaning in (("fake", FAKE), ("real", REAL)):
+        values = as_text(cells)[labels.to_numpy() == meaning].str.strip().value_counts().index
+        words = values.map(spelling)
+        found[name] = values[~words.duplicated() & ~words.isin(_BLANKS)].tolist()
+    return found
+
+
 def _evident(words: Collection[str], column: str) -> dict[str, int]:
     name, present = names.key(column), set(words)
     if name in names.keys(names.IS_FAKE):

@@ -6,15 +6,18 @@ import os
 import zlib
 from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from glob import glob
 from pathlib import Path
+from typing import IO, Any, TextIO
 from zipfile import BadZipFile, ZipFile
 
 from fnd.errors import FndError
 
-MAX_BYTES = 4 * 10**9
+MAX_BYTES = 4 * 10**9  # of what is held in memory
+MAX_ROW = 30_000_000  # characters
 _HIDDEN = (".", "~$", "__macosx")  # and what Excel and macOS leave beside a file
 _NOTES = ("readme", "license", "licence")
 
@@ -60,35 +63,73 @@ class File:
         return self.bare.suffix.lower()
 
     def size(self) -> int:
-        return self.archive.getinfo(self.member).file_size if self.archive else self.path.stat().st_size
+        with failing_as("Cannot read {}.", OSError):
+            return self.archive.getinfo(self.member).file_size if self.archive else self.path.stat().st_size
 
-    def bytes(self) -> bytes:
+    def empty(self) -> FndError:
+        return FndError(f"{self} is empty. Export or download it again.")
+
+    def _stored(self) -> IO[bytes]:
+        return self.archive.open(self.member) if self.archive else self.path.open("rb")
+
+    @contextmanager
+    def open(self) -> Iterator[Any]:
+        """The unpacked bytes, as a stream with `peek`."""
         # zipfile raises RuntimeError for a password or an unknown compression.
         errors = (OSError, EOFError, BadZipFile, RuntimeError, zlib.error)
-        with failing_as(f"Cannot read {self}: {{}}. Check the file, or copy it again.", *errors):
-            check_size(self.size(), self)
-            data = self.archive.read(self.member) if self.archive else self.path.read_bytes()
-            if data.startswith(b"version https://git-lfs"):
+        with ExitStack() as stack:
+            stack.enter_context(
+                failing_as(f"Cannot read {self}: {{}}. Check the file, or copy it again.", *errors)
+            )
+            stream: Any = stack.enter_context(self._stored())
+            if stream.peek(64).startswith(b"version https://git-lfs"):
                 raise FndError(f"{self} is a Git LFS pointer, not the data. Run `git lfs pull` to fetch it.")
-            if self.bare != self.path:
-                check_size(gzip.GzipFile(fileobj=io.BytesIO(data)).seek(MAX_BYTES + 1), self)
-                data = gzip.decompress(data)
-        return data
+            yield stream if self.bare == self.path else stack.enter_context(gzip.GzipFile(fileobj=stream))
+
+    def check_size(self) -> None:
+        """Refuse a file that is too large to hold in memory."""
+        if self.bare == self.path:
+            return check_size(self.size(), self)
+        with self.open() as stream:
+            return check_size(stream.seek(MAX_BYTES + 1), self)
+
+    def bytes(self) -> bytes:
+        with self.open() as stream:
+            self.check_size()
+            return stream.read()
+
+    @contextmanager
+    def text(self, encoding: str | None = None) -> Iterator[TextIO]:
+        """A byte-order mark picks UTF-8 or UTF-16; nothing else is guessed."""
+        with self.open() as stream:
+            start = stream.peek(64)[:64]
+            marks = {BOM_UTF8: "utf-8-sig", BOM_UTF16_LE: "utf-16", BOM_UTF16_BE: "utf-16"}
+            encoding = marks.get(start[:2]) or marks.get(start[:3]) or encoding or "utf-8"
+            fix = "Set `encoding` (such as cp1252, gb18030 or utf-16-le), or save the file as UTF-8."
+            with failing_as(f"{self} is not {encoding} text ({{}}). {fix}", UnicodeError, LookupError):
+                first = io.TextIOWrapper(io.BytesIO(start), encoding, "ignore", newline="").readline()
+                if first.count("\0") * 3 >= len(first) > 2:
+                    raise UnicodeError("it is full of zero bytes")
+                yield io.TextIOWrapper(stream, encoding, newline="")
+
+    def each_line(self, encoding: str | None = None) -> Iterator[str]:
+        """The lines with their ends."""
+        with self.text(encoding) as stream:
+            for number, line in enumerate(iter(partial(stream.readline, MAX_ROW + 1), ""), 1):
+                if len(line) > MAX_ROW:
+                    raise FndError(
+                        f"Line {number} of {self} is over the limit of {MAX_ROW:,} characters. Shorten it."
+                    )
+                yield line
 
     def lines(self, encoding: str | None = None) -> list[str]:
-        """The lines with their ends. A byte-order mark picks UTF-8 or UTF-16; nothing else is guessed."""
-        data = self.bytes()
-        marks = {BOM_UTF8: "utf-8-sig", BOM_UTF16_LE: "utf-16", BOM_UTF16_BE: "utf-16"}
-        encoding = marks.get(data[:2]) or marks.get(data[:3]) or encoding or "utf-8"
-        fix = "Set `encoding` (such as cp1252, gb18030 or utf-16-le), or save the file as UTF-8."
-        with failing_as(f"{self} is not {encoding} text ({{}}). {fix}", UnicodeError, LookupError):
-            lines = list(io.TextIOWrapper(io.BytesIO(data), encoding, newline=""))
-        if lines and lines[0].count("\0") * 3 >= len(lines[0]) > 2:
-            raise FndError(f"{self} is not {encoding} text (it is full of zero bytes). {fix}")
-        return lines
+        self.check_size()
+        return list(self.each_line(encoding))
 
 
-def list_files(paths: str | Path | Sequence[str | Path], suffixes: Sequence[str]) -> list[File]:
+def list_files(
+    paths: str | Path | Sequence[str | Path], suffixes: Sequence[str], limited: bool = True
+) -> list[File]:
     """The files that paths, folders, zips or globs stand for. A folder gives those with the suffixes."""
     files: dict[Path, File] = {}
     for given in [paths] if isinstance(paths, str | Path) else paths:
@@ -103,7 +144,7 @@ def list_files(paths: str | Path | Sequence[str | Path], suffixes: Sequence[str]
         if not found:
             raise FndError(f"{given} holds no file that ends in {', '.join(suffixes)}.")
         files |= {file.path.absolute(): file for file in found}
-    with failing_as("Cannot read {}.", OSError):
+    if limited:
         check_size(sum(file.size() for file in files.values()), paths)
     return list(files.values())
 
