@@ -22,9 +22,11 @@ from fnd.models import checkpoint as checkpoints
 from fnd.models.arguments import argument_names, require_positive
 from fnd.models.batches import Batch, LengthBatches, batches
 from fnd.models.calibration import Calibration, best_threshold
+from fnd.models.collectives import from_each, from_first
 from fnd.models.metrics import MONITORS, scores
 from fnd.models.optimizer import LazyAdam, clip_gradients
 from fnd.models.predicting import Predicting
+from fnd.models.ranks import Ranks, Shares, require_divisible, share_weight
 from fnd.models.seen import SeenTexts
 from fnd.models.stopping import BestEpoch
 
@@ -60,6 +62,7 @@ class Detector(Predicting):
     default_epochs = 10  # of `fnd fit`, where the trainer is given no `max_epochs`
     defaults_follow: Sequence[str] = ()  # the arguments on which `settle` and `default_epochs` depend
     monitors = MONITORS
+    several_devices = True  # whether they can share its training
     network: nn.Module
 
     def __init__(
@@ -175,6 +178,19 @@ class Detector(Predicting):
     def validates(self) -> bool:
         return self.trainer.limit_val_batches != 0 and len(self.corpus.rows("val")) > 0
 
+    @property
+    def ranks(self) -> int:
+        """The number of processes that the trainer is running, one on each device."""
+        return self.trainer.world_size if self._trainer and torch.distributed.is_initialized() else 1
+
+    def agreed(self, compute: Callable[[], Any]) -> Any:
+        """What the first rank computes, on every rank."""
+        return from_first(compute) if self.ranks > 1 else compute()
+
+    def gathered(self, value: Any) -> list[Any]:
+        """Every rank's value, on every rank."""
+        return from_each(value) if self.ranks > 1 else [value]
+
     def share_work(self, datamodule: Corpus, once: Callable[[str, Callable[[], Any]], Any]) -> None:
         """Fit the featurizer and encode the rows. A search does so once for all trials with the same key."""
         train, val = (datamodule.rows(part, self.training_columns) for part in ("train", "val"))
@@ -191,7 +207,7 @@ class Detector(Predicting):
             return
         if self.featurizer is None:
             log.info("Fitting the featurizer on the training split.")
-            self.share_work(self.corpus, lambda key, compute: compute())
+            self.share_work(self.corpus, lambda key, compute: self.agreed(compute))
         balanced = self.class_weight == "balanced" or (self.class_weight == "auto" and self.skewed)
         self.fake_weight = (1 - self.fake_share) / self.fake_share if balanced else 1.0
         if self.skewed:
@@ -215,7 +231,10 @@ class Detector(Predicting):
             raise FndError("This detector is not trained. Fit it, or open a checkpoint with `fnd.load`.")
         labels = rows["label"].to_numpy() if "label" in rows else np.zeros(len(rows))
         features = self.encoded(rows)
-        return batches(features, labels, self.batch_sampler(rows, features.lengths, train))
+        sampler = self.batch_sampler(rows, features.lengths, train)
+        if train and self.ranks > 1:
+            sampler = Shares(sampler, self.global_rank, self.ranks)
+        return batches(features, labels, sampler)
 
     def batch_sampler(self, rows: pd.DataFrame, lengths: np.ndarray, train: bool) -> Iterable[list[int]]:
         return LengthBatches(
@@ -235,9 +254,11 @@ class Detector(Predicting):
         return self.network(inputs).flatten()
 
     def configure_callbacks(self) -> list[Callback]:
-        if self._trainer and self.trainer.world_size > 1:
-            raise FndError("Detectors train on one device. Set the trainer's `devices` to 1.")
-        return [BestEpoch()]
+        if not self._trainer or self.trainer.world_size == 1:
+            return [BestEpoch()]
+        if self.trainer.state.fn == TrainerFn.FITTING:
+            require_divisible(self.trainer, self)
+        return [Ranks(), BestEpoch()]
 
     def configure_gradient_clipping(
         self,
@@ -254,13 +275,19 @@ class Detector(Predicting):
 
     def training_step(self, batch: Batch, batch_idx: int) -> Tensor | None:
         loss = self.loss(batch)
-        self.log("train/loss", loss, on_step=False, on_epoch=True, prog_bar=True, batch_size=len(batch.rows))
+        rows = len(batch.rows) if share_weight(self.trainer) else 0
+        self.log(
+            "train/loss", loss, on_step=False, on_epoch=True, prog_bar=True, batch_size=rows, sync_dist=True
+        )
         return loss
 
     def validation_step(self, batch: Batch, batch_idx: int) -> None:
         if batch_idx == 0:
             self.outputs = []
-        self.outputs.append((self(batch.inputs), batch.labels))
+        if self.ranks == 1 or batch_idx % self.ranks == self.global_rank:
+            self.outputs.append((self(batch.inputs), batch.labels))
+        else:  # the ranks take the batches in turn
+            self.outputs.append((batch.labels[:0], batch.labels[:0]))
 
     test_step = validation_step
 
@@ -271,7 +298,8 @@ class Detector(Predicting):
         self._score("test")
 
     def _score(self, part: str) -> None:
-        logits, labels = map(torch.cat, zip(*self.outputs, strict=True))
+        own = [torch.cat(tensors).cpu() for tensors in zip(*self.outputs, strict=True)]
+        logits, labels = map(torch.cat, zip(*self.gathered(own), strict=True))
         fitting = self.trainer.state.fn == TrainerFn.FITTING
         raw = self._calibrate(logits, labels) if fitting else {}
         self.scores[part] = scores(self.calibration(logits), labels, self.threshold) | raw

@@ -19,6 +19,8 @@ from fnd.models.detector import Detector
 class Estimator(Detector):
     """Gets the whole training split as one batch, once. The network holds the result as tensors."""
 
+    several_devices = False
+
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.automatic_optimization = False

@@ -1,6 +1,7 @@
 """A checkpoint after each epoch, from which a training goes on as if it had never stopped."""
 
 import logging
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,8 @@ class EpochSaver(Callback):
             torch.set_rng_state(self.random_state)
 
     def on_train_epoch_end(self, trainer: Trainer, pl_module: Any) -> None:
-        with atomic(self.path) as scratch:
+        # Every rank takes part in saving, and only the first writes.
+        with atomic(self.path) if trainer.is_global_zero else nullcontext(self.path) as scratch:
             trainer.save_checkpoint(scratch, weights_only=False)
         monitor = getattr(pl_module, "monitor", "")
         if (score := trainer.callback_metrics.get(monitor)) is not None:

@@ -19,6 +19,7 @@ from fnd.errors import FndError, unknown
 from fnd.optim.algorithms import Algorithm, resolve
 from fnd.optim.checks import whole_number
 from fnd.optim.driver import Driver
+from fnd.optim.handover import before_ranks
 from fnd.optim.objective import Objective
 from fnd.optim.plan import Once, Plan
 from fnd.optim.progress import Progress, describe, log_table, ranked
@@ -30,6 +31,8 @@ from fnd.optim.space import Space
 from fnd.optim.workers import open_workers
 
 log = logging.getLogger(__name__)
+
+OUTCOME = ("winner", "best_score", "best_epochs", "best_metrics", "folder")
 
 
 class MetaheuristicSearch(Callback):
@@ -93,14 +96,24 @@ class MetaheuristicSearch(Callback):
     def setup(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
         if stage != "fit":
             return
-        if trainer.world_size > 1:
-            raise FndError(
-                f"A search cannot run inside a training on {trainer.world_size} devices. Search with "
-                "devices=1, which still shares the GPUs out among the trials; then train the winner on all."
-            )
         if hasattr(self, "folder") and getattr(pl_module, "_winner_of", None) == str(self.folder):
-            log.info("This module is already the search's winner, so its training goes on.")
-            return
+            if trainer.world_size == 1:
+                log.info("This module is already the search's winner, so its training goes on.")
+        elif trainer.world_size > 1:
+            raise FndError(
+                f"A search cannot run inside a training on {trainer.world_size} devices. Use `fnd fit`, set "
+                "devices=1, or search first with `search.run(trainer, module, data)` and train its winner."
+            )
+        else:
+            self._make_winner(trainer, pl_module)
+
+    def apply(self, trainer: Trainer, module: LightningModule, datamodule: LightningDataModule) -> None:
+        """Do now what `fit` would begin with: search, and make the module the winner."""
+        _attach(trainer, module, datamodule)
+        module.configure_callbacks()  # where a module refuses a trainer
+        self._make_winner(trainer, module)
+
+    def _make_winner(self, trainer: Trainer, pl_module: LightningModule) -> None:
         datamodule: Any = trainer.datamodule  # type: ignore[attr-defined]
         if self.refit and not hasattr(datamodule, "fit_on_validation"):
             raise FndError(
@@ -125,11 +138,15 @@ class MetaheuristicSearch(Callback):
         self, trainer: Trainer, module: LightningModule, datamodule: LightningDataModule
     ) -> dict[str, Any]:
         """Search outside `fit`, before any ranks start, and return the winner. The module stays as it is."""
-        trainer.strategy.connect(module)
-        trainer._data_connector.attach_data(module, datamodule=datamodule)
-        datamodule.prepare_data()
-        datamodule.setup("fit")
-        self._search(trainer, module)
+
+        def search() -> dict[str, Any]:
+            _attach(trainer, module, datamodule)
+            self._search(trainer, module)
+            return {name: getattr(self, name) for name in OUTCOME}
+
+        vars(self).update(before_ranks(trainer, search))
+        if not hasattr(self, "trials"):
+            self.trials = pd.read_csv(self.folder / "trials.csv")
         return self.winner
 
     def state_dict(self) -> dict[str, Any]:
@@ -206,6 +223,13 @@ class MetaheuristicSearch(Callback):
         if check := getattr(module, "check_space", None):
             check(list(space.dimensions))
         return space
+
+
+def _attach(trainer: Trainer, module: LightningModule, datamodule: LightningDataModule) -> None:
+    trainer.strategy.connect(module)
+    trainer._data_connector.attach_data(module, datamodule=datamodule)
+    datamodule.prepare_data()
+    datamodule.setup("fit")
 
 
 def _seconds(limit: float | str | None) -> float:

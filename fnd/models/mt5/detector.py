@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import torch
 from lightning.pytorch import Callback
+from lightning.pytorch.utilities import move_data_to_device
 from torch import Tensor
 
 from fnd.data import Corpus
@@ -263,21 +264,29 @@ class MT5(Pretrained):
             self._sample(self.trainer.train_dataloader, batch_idx)
 
     def _sample(self, loader: Any, step: int) -> None:
-        number, _ = loader.batch_sampler.steps[step]
+        plan = getattr(loader.batch_sampler, "whole", loader.batch_sampler)
+        number, _ = plan.steps[step]
         if number != self._sampled:
-            rows, self._sampled = np.unique(loader.batch_sampler.groups[number]), number
-            parts = np.split(rows, range(WRITTEN_AT_ONCE, len(rows), WRITTEN_AT_ONCE))
+            rows, self._sampled = np.unique(plan.groups[number]), number
+            own = rows[self.global_rank :: self.ranks]
+            parts = [own[start : start + WRITTEN_AT_ONCE] for start in range(0, len(own), WRITTEN_AT_ONCE)]
             batches = (
                 self.transfer_batch_to_device(loader.collate_fn(part), self.device, 0) for part in parts
             )
-            reward = self._ppo.sample(map(self._augmented, batches))
+            reward = self._ppo.sample(map(self._augmented, batches), self._pooled)
             if not (self._ppo.rollouts or self.validates):
                 raise FndError("Training diverged: the network's scores are NaN. Lower `lr` or `ppo_lr`.")
             self.log("train/reward", reward, on_step=True, on_epoch=True, batch_size=len(rows))
 
+    def _pooled(self, sampled: Any) -> list[Any]:
+        if self.ranks == 1:
+            return [sampled]
+        return move_data_to_device(self.gathered(move_data_to_device(sampled, "cpu")), self.device)
+
     def training_step(self, batch: Batch, batch_idx: int) -> Tensor | None:
         if self.stage == "ppo" and not self._ppo.rollouts:  # it diverged, and validation will undo it
-            return None
+            # Several ranks may not skip a step. This loss moves no weight.
+            return torch.zeros((), device=self.device, requires_grad=True) if self.ranks > 1 else None
         return super().training_step(batch, batch_idx)
 
     def _augmented(self, batch: Batch) -> Batch:
@@ -301,14 +310,15 @@ class MT5(Pretrained):
 
     def on_validation_epoch_end(self) -> None:
         super().on_validation_epoch_end()
+        self.scores["val"]["rouge1"] = self.agreed(self._rouge1)
+        self.log("val/rouge1", self.scores["val"]["rouge1"])
+
+    def _rouge1(self) -> float:
         loader: Any = self.trainer.val_dataloaders
         rows = np.arange(len(loader.dataset))[:: -(-len(loader.dataset) // WRITTEN_AT_ONCE)]
         posts, fake, _ = self.transfer_batch_to_device(loader.collate_fn(rows), self.device, 0)
         said = self.network.write(self.network.read(posts), fake, self.summary_tokens)
-        self.scores["val"]["rouge1"] = round(
-            float(np.mean(rouges(self.featurizer.tokenizer, said, posts.summary))), 6
-        )
-        self.log("val/rouge1", self.scores["val"]["rouge1"])
+        return round(float(np.mean(rouges(self.featurizer.tokenizer, said, posts.summary))), 6)
 
     def summarize(
         self,

@@ -1,7 +1,7 @@
 """Proximal policy optimisation of the summary, rewarded by ROUGE-1."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -77,17 +77,25 @@ class PPO:
         self.reference = deepcopy(network, {id(part): part for part in unchanging})
         self.rollouts: dict[int, Rollout] = {}
 
-    @torch.no_grad()
-    def sample(self, batches: Iterable[Batch]) -> float:
+    def sample(self, batches: Iterable[Batch], pool: Callable[[Any], list[Any]] = lambda own: [own]) -> float:
         """Replace the rollouts by new ones for these rows, and return their mean ROUGE-1. A network that
-        has diverged gets none."""
-        self.rollouts, scores = {}, []
+        has diverged gets none. `pool` adds those of the other ranks."""
+        parts, self.rollouts = pool(self._roll_out(batches)), {}
+        if None in parts:
+            return 0.0
+        self.rollouts = {row: rollout for rollouts, _ in parts for row, rollout in rollouts.items()}
+        gains = torch.cat([rollout.advantages for rollout in self.rollouts.values()])
+        self.spread, self.centre = torch.std_mean(gains, correction=0)
+        return sum(sum(scores) for _, scores in parts) / len(self.rollouts)
+
+    @torch.no_grad()
+    def _roll_out(self, batches: Iterable[Batch]) -> tuple[dict[int, Rollout], list[float]] | None:
+        rollouts, scores = {}, []
         with evaluating(self.network), evaluating(self.reference):
             for posts, fake, rows in batches:
                 memory = self.network.read(posts)
                 if not self.network.first_state(memory).isfinite().all():
-                    self.rollouts = {}
-                    return 0.0
+                    return None
                 said = self.network.write(memory, fake, self.limit, self.temperature)
                 _, log_probs, states = self.network.follow(memory, fake, said, self.temperature)
                 _, before, _ = self.reference.follow(self.reference.read(posts), fake, said, self.temperature)
@@ -103,11 +111,9 @@ class PPO:
                 ):
                     rewards[-1] += score
                     gains = advantages(rewards, values)
-                    self.rollouts[row] = Rollout(ids[: len(chosen)], chosen, gains, gains + values)
+                    rollouts[row] = Rollout(ids[: len(chosen)], chosen, gains, gains + values)
                 scores += earned
-        gains = torch.cat([rollout.advantages for rollout in self.rollouts.values()])
-        self.spread, self.centre = torch.std_mean(gains, correction=0)
-        return sum(scores) / len(scores)
+        return rollouts, scores
 
     def loss(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """The policy's and the value's loss together, and the verdicts' logits."""
