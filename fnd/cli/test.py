@@ -28,6 +28,7 @@ def main(argv: list[str]) -> None:
     detector = parser.detector(options)
     checkpoint = Path(options.ckpt_path).expanduser()
     folder = RunFolder(checkpoint.parent)
+    kept = not (options.input or options.int8) and checkpoint == folder.best and folder.record()
 
     if options.input:
         configs = [f"--config={path}" for path in options.config]
@@ -37,12 +38,13 @@ def main(argv: list[str]) -> None:
         corpus = folder.corpus(options.config, data_flags)
         reporter = ScoringReporter(detector, corpus)
         scores = score_test_split(detector, corpus, reporter)
-        if checkpoint == folder.best and folder.record() and not options.int8:
+        if kept:
             folder.add_metrics("test", scores)
-            reporter.finished(folder)
     print(as_json(scores))
     if options.output:
         write_text(options.output.expanduser(), as_json(scores))
+    if kept:
+        reporter.finished(folder)
 
 
 def parse_with_data(

@@ -1,12 +1,13 @@
 """An audit as a page."""
 
+import unicodedata
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from fnd.data import Corpus
+from fnd.data import Corpus, Files
 from fnd.data.table import documents
 from fnd.errors import FndError
 from fnd.evaluation.audit.report import SHORTCUTS
@@ -35,6 +36,7 @@ def write_audit(path: Path, result: dict[str, Any], corpus: Corpus) -> None:
     write_page(
         path,
         "evaluation/audit/page.html",
+        name=corpus.path.name if isinstance(corpus, Files) and corpus.path else result["corpus"],
         result=result,
         shortcuts=shortcuts,
         flaws=[found for found in result["findings"] if found["kind"] not in SHORTCUTS],
@@ -63,6 +65,8 @@ def _classes(rows: dict[str, dict[str, int]]) -> Chart:
 
 
 def _lengths(table: pd.DataFrame) -> Chart:
+    from matplotlib.ticker import EngFormatter
+
     decades = np.log10(documents(table).str.len().clip(lower=1).astype(float))
     ends = int(decades.min()), int(decades.max()) + 1
     with Chart(
@@ -74,7 +78,7 @@ def _lengths(table: pd.DataFrame) -> Chart:
                 counts / max(counts.sum(), 1), edges, fill=True, alpha=0.55, color=colour, label=name
             )
         powers = range(ends[0], ends[1] + 1)
-        chart.axes.set_xticks(powers, [f"{10**power:,}" for power in powers])
+        chart.axes.set_xticks(powers, [EngFormatter(sep="")(10**power) for power in powers])
         chart.axes.set(xlabel="Characters", ylabel="Share of the class")
         chart.figure.legend(loc="outside upper right", ncols=2)
     return chart
@@ -97,13 +101,16 @@ def _shortcuts(findings: list[dict[str, Any]]) -> Chart:
         strengths = np.array([100 * found["strength"] for found in findings])
         bars = chart.axes.barh(range(len(findings)), strengths - 50, 0.6, left=50, color=FAKE, alpha=0.85)
         chart.axes.bar_label(bars, [f"{strength:.1f}%" for strength in strengths], padding=4)
-        names = [label(found["name"], 24) for found in findings]
-        kinds = [found["kind"] for found in findings]
-        named = [
-            kind if kind == name else f"{kind} “{name}”" for kind, name in zip(kinds, names, strict=True)
-        ]
-        chart.axes.set_yticks(range(len(findings)), named)
+        chart.axes.set_yticks(
+            range(len(findings)), [_rule(found["kind"], found["name"]) for found in findings]
+        )
         chart.axes.set(xlim=(50, 103), ylim=(len(findings) - 0.4, -0.6))
         chart.axes.xaxis.set_major_formatter("{x:.0f}%")
         chart.axes.grid(False, axis="y")
     return chart
+
+
+def _rule(kind: str, name: str) -> str:
+    if len(name) == 1 and not name.isalnum():  # quotation marks are hard to tell apart
+        name += f" ({unicodedata.name(name, 'sign').lower()})"
+    return kind if kind == name else f"{kind}: {label(name, 40)}"

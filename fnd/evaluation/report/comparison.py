@@ -16,6 +16,7 @@ from fnd.evaluation.report.trials import Search, best_so_far
 
 MOST_CHARTS = 24  # of each kind
 WORDS = ("corpus", "detector", "search", "runs", "against")  # the tables' columns that hold no number
+ALARMS = ("FAILED", "SCALED DOWN", " NOT ", "still to do")  # a note with one of these stands first
 VERDICTS = {"better": "#00916e", "worse": FAKE}
 
 
@@ -39,7 +40,9 @@ def describe_comparison(folder: Path) -> dict[str, Any]:
         "name": folder.absolute().name,
         "runs": found.runs,
         "scale": found.scale,
-        "remarks": found.notes,
+        "alarms": (alarms := [note for note in found.notes if any(word in note for word in ALARMS)]),
+        "remarks": [note for note in found.notes if note not in alarms],
+        "reports": [run for run in done["run_dir"] if (folder / run / "report.html").is_file()],
         "tables": found.tables(),
         "words": WORDS,
         "failed": found.failed.to_dict("records"),

@@ -97,7 +97,10 @@ def _calibration(table: pd.DataFrame, scored: Scores, part: str) -> Chart:
             said, found, 10 + 110 * sizes / sizes.max(), edgecolors="white", zorder=3, clip_on=False
         )
         chart.axes.set(
-            xlabel="Mean P(fake), with area for rows", ylabel="Share that is fake", xlim=UNIT, ylim=UNIT
+            xlabel="Mean P(fake); a dot grows with its rows",
+            ylabel="Share that is fake",
+            xlim=UNIT,
+            ylim=UNIT,
         )
     return chart
 
@@ -118,7 +121,8 @@ def _distribution(table: pd.DataFrame) -> Chart:
 
 def _features(table: pd.DataFrame) -> Chart:
     points = table.dropna(subset="x")
-    caption = f"{len(points):,} of {len(table):,} texts. Neighbours look alike to the detector."
+    caption = "Neighbours look alike to the detector."
+    caption += f" A sample of {len(points):,} texts." * (len(points) < len(table))
     with Chart("tsne", "t-SNE of the features", caption) as chart:
         dots = {"linestyle": "none", "marker": "o", "markersize": 3.5 if len(points) > 100 else 5}
         for value, name, colour in CLASSES:

@@ -46,6 +46,8 @@ def predictions(folder: RunFolder, part: str, opener: Opener | None, outputs: Ou
     detector, corpus = opener() if opener else (Detector.load_from_checkpoint(folder.best), folder.corpus())
     if corpus.record()["fingerprint"] != folder.record()["data"]["fingerprint"]:
         raise FndError("The data is no longer what the run was trained with.")
+    if part == "val" and outputs is None and detector.data_record.get("refit"):
+        raise FndError("The detector has since been trained on the validation rows.")
     table = _collect(detector, corpus, part, outputs)
     table.attrs |= {"format": FORMAT, "scores": scores}
     with atomic(path) as scratch:

@@ -2,6 +2,7 @@
 
 import logging
 import math
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -36,7 +37,8 @@ def describe_run(folder: RunFolder, opener: Opener | None, outputs: Outputs | No
     page: dict[str, Any] = {
         "name": folder.path.absolute().name,
         "detector": _short(settings["model"]),
-        "corpus": _short(settings["data"]),
+        "corpus": _corpus_name(settings["data"]),
+        "shuffled": settings["data"].get("init_args", {}).get("shuffle_labels"),
         "algorithm": _short(asked.get("algorithm", "")),
         "record": record,
         "settings": yaml.safe_dump(_essential(folder, settings), sort_keys=False, allow_unicode=True),
@@ -141,10 +143,15 @@ def _search_settings(settings: dict[str, Any]) -> dict[str, Any]:
 
 
 def _essential(folder: RunFolder, settings: dict[str, Any]) -> dict[str, Any]:
-    """The detector's and the data's arguments, as a page for others may show them: without local paths."""
+    """The detector's and the data's arguments, less the data's place on this machine."""
     if folder.config.is_file():  # after a search, this is the winner's
         settings = read_config(str(folder.config))
     return without({name: settings.get(name) for name in ("model", "data")}, {"path"})
+
+
+def _corpus_name(section: dict[str, Any]) -> str:
+    path = section.get("init_args", {}).get("path")
+    return Path(path).name if _short(section) == "Files" and isinstance(path, str) else _short(section)
 
 
 def _short(section: Any) -> str:

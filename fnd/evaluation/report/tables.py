@@ -31,7 +31,9 @@ NAMES = {
     "brier": "Brier score",
     "ece": "Calibration error",
 }
-MOST_GROUPS = 20
+MOST_GROUPS = 30
+FEWEST_OF_A_SOURCE = 5  # rows, since most sites have one or two
+OTHERS = "(all others)"
 
 
 def scores_of(table: pd.DataFrame, prefix: str = "") -> Scores:
@@ -75,10 +77,11 @@ def by_group(table: pd.DataFrame) -> tuple[str, list[Scores]]:
     if column is None:
         return "", []
     names = strings(table, column).replace("", "(none)")
-    if len(sizes := names.value_counts()) > MOST_GROUPS:
-        names = names.where(names.isin(sizes.index[: MOST_GROUPS - 1]), "(all others)")
-    groups = [{"name": name} | _group_scores(rows) for name, rows in table.groupby(names)]
-    return column, sorted(groups, key=lambda group: -group["rows"])
+    sizes = names.value_counts()
+    named = sizes[sizes >= (FEWEST_OF_A_SOURCE if column == "source" else 1)].index[:MOST_GROUPS]
+    grouped = table.groupby(names.where(names.isin(named), OTHERS)) if len(named) else []
+    groups = [{"name": name} | _group_scores(rows) for name, rows in grouped]
+    return column, sorted(groups, key=lambda group: (group["name"] == OTHERS, -group["rows"]))
 
 
 def _group_scores(rows: pd.DataFrame) -> Scores:
