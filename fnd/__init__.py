@@ -7,6 +7,8 @@ import logging
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
+from fnd.startup import collector_paused
+
 if TYPE_CHECKING:
     from fnd.models import Detector
 
@@ -20,11 +22,17 @@ if not logging.getLogger().hasHandlers():
     _log.propagate = False
 
 
-def load(path: str | PathLike[str], device: str = "cpu", **changes: Any) -> "Detector":
+def load(path: str | PathLike[str], device: str = "cpu", int8: bool = False, **changes: Any) -> "Detector":
     """Open a checkpoint, ready for `.predict(texts)`. No code in the file is run.
 
-    `changes` replace stored arguments, such as a `backbone` folder that has moved.
+    `int8` makes BERT or RoBERTa faster on a CPU, and moves its scores a little. `changes` replace stored
+    arguments, such as a `backbone` folder that has moved.
     """
-    from fnd.models import Detector
+    with collector_paused():
+        from fnd.models import Detector
+        from fnd.models.pretrained.quantizing import require_cpu, to_int8
 
-    return Detector.load_from_checkpoint(path, device, **changes)
+    if int8:
+        require_cpu(device)
+    detector = Detector.load_from_checkpoint(path, device, **changes)
+    return to_int8(detector) if int8 else detector

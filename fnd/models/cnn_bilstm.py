@@ -4,6 +4,7 @@ Information Detection"."""
 from collections.abc import Sequence
 from typing import Any
 
+import pandas as pd
 import torch
 from torch import Tensor, nn
 
@@ -13,6 +14,8 @@ from fnd.models.detector import Detector
 from fnd.models.layers import Embedding, FinalLSTM, MaxConv
 from fnd.models.network import Network
 from fnd.optim.space import Choice, LogUniform, Uniform
+
+SCORING_BATCH = 256  # the LSTM's products reach full speed only with this many texts
 
 
 class CNNBiLSTMNetwork(Network):
@@ -79,3 +82,7 @@ class CNNBiLSTM(Detector):
 
     def build_network(self) -> CNNBiLSTMNetwork:
         return CNNBiLSTMNetwork(self.featurizer.vectors, *self._sizes)
+
+    def rows_per_batch(self, rows: pd.DataFrame, train: bool) -> int:
+        # On a GPU, `batch_size` is the user's only way to limit memory.
+        return self.batch_size if train or self.device.type != "cpu" else max(self.batch_size, SCORING_BATCH)

@@ -19,6 +19,7 @@ from fnd.runs.mistakes import short_errors
 
 _PACKAGE = Path(fnd.__file__).parent
 BACKBONES = ("backbone", "vision_backbone")
+INT8_COMMANDS = ("predict", "test", "serve")
 CONFIGS = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
 
 
@@ -106,6 +107,13 @@ class CheckpointParser(argparse.ArgumentParser):
         )
         for flag in BACKBONES:
             self.add_argument(f"--{flag}", help=f"Where the checkpoint's {flag} folder is, if it has moved.")
+        self.set_defaults(int8=False)
+        if command in INT8_COMMANDS:
+            self.add_argument(
+                "--int8",
+                action="store_true",
+                help="Run BERT or RoBERTa faster on a CPU. Scores move a little.",
+            )
 
     def detector(self, options: argparse.Namespace) -> Detector:
         """The checkpoint's detector, after importing any class that the user named."""
@@ -124,4 +132,4 @@ class CheckpointParser(argparse.ArgumentParser):
                         f"Cannot import {path}: {error}. Run from the folder that holds it."
                     ) from error
         moved = {name: folder for name in BACKBONES if (folder := getattr(options, name))}
-        return Detector.load_from_checkpoint(options.ckpt_path, **moved)
+        return fnd.load(options.ckpt_path, int8=options.int8, **moved)

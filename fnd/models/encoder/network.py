@@ -10,9 +10,10 @@ from fnd.errors import FndError
 from fnd.features import Tokens
 from fnd.features.hub import Backbone
 from fnd.features.sequences import Sequences
-from fnd.models.encoder.stacks import Stack, stack_of
+from fnd.models.encoder.stacks import BertStack, Stack, stack_of
 from fnd.models.network import Network
 from fnd.models.pretrained.cache import Cache
+from fnd.models.pretrained.int8 import swap_linears
 from fnd.models.pretrained.packing import FROZEN_BATCH, Packing, fetch_texts, fill_texts
 from fnd.models.pretrained.weights import frozen, store_only
 
@@ -25,6 +26,7 @@ class EncoderNetwork(Network):
 
     centre: Tensor
     spread: Tensor
+    text_by_text = False
 
     def __init__(
         self, backbone: Backbone, trained_layers: int | Literal["all"], dropout: float, cache_gb: float
@@ -55,6 +57,9 @@ class EncoderNetwork(Network):
         self.head = nn.Sequential(nn.Dropout(dropout), linear)
 
     def features(self, inputs: Tokens) -> Tensor:
+        if self.text_by_text and len(inputs.lengths) > 1:
+            texts = (Tokens(ids[None, :length], length[None]) for ids, length in zip(*inputs, strict=True))
+            return torch.cat([self.features(text) for text in texts])
         batch = Packing(inputs)
         if not self.cut:
             return self.stack.upper(batch, None, 0)
@@ -69,6 +74,15 @@ class EncoderNetwork(Network):
     def precompute(self, texts: Sequences) -> None:
         if self.cut:
             fill_texts(self.cache, texts, self.cut + texts.lengths * self.tunes, self._frozen_outputs)
+
+    def quantize(self) -> None:
+        """Compute in int8 from now on, and so leave the cache alone."""
+        self.cache = Cache("int8", self.cache.width, limit_gb=0)
+        # Padding moves attention's last digit, and rounding would magnify that into a score's second.
+        self.text_by_text = not isinstance(self.stack, BertStack)
+        # BERT's last layer, if trained, reads one token and has nothing to gain.
+        whole = self.text_by_text or not self.tunes
+        swap_linears([self.encoder] if whole else self.stack.layers[:-1])
 
     def fit_scale(self, texts: Sequences) -> None:
         """Standardise by a sample of the training texts, or a few constant directions drown the rest."""

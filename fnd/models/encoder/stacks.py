@@ -11,6 +11,7 @@ from fnd.models.pretrained.attention import attend_folded
 from fnd.models.pretrained.packing import Packing
 
 BERT_LIKE = ("bert", "roberta", "xlm-roberta", "camembert")
+FEED_TOKENS = 1024
 _attend: Any = nn.functional.scaled_dot_product_attention
 
 
@@ -97,7 +98,10 @@ def _all_tokens(layer: Any, states: Tensor, batch: Packing) -> Tensor:
     else:
         padded = (batch.pad_heads(each, heads) for each in projected)
         mixed = batch.pack_heads(_attend(*padded, batch.mask[:, None, None], dropout))
-    return layer.feed_forward_chunk(layer.attention.output(mixed, states))
+    states = layer.attention.output(mixed, states)
+    if states.is_cpu and not torch.is_grad_enabled():  # wide tensors of a whole batch need fresh pages
+        return torch.cat([layer.feed_forward_chunk(part) for part in states.split(FEED_TOKENS)])
+    return layer.feed_forward_chunk(states)
 
 
 def _first_token(layer: Any, states: Tensor, batch: Packing) -> Tensor:

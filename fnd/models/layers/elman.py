@@ -13,6 +13,7 @@ from torch.nn import functional as F
 from fnd.models.layers.embedding import Embedded
 from fnd.models.layers.kernels import NEGLIGIBLE, ONE, kernel, tanh
 from fnd.models.layers.packing import Packing, empty
+from fnd.models.layers.projections import projected
 
 
 class Elman(nn.RNN):
@@ -30,9 +31,11 @@ class Elman(nn.RNN):
         previous = rows[text, step - 1][counts[0] :]
         states = words.vectors
         for layer, (w_input, w_state, b_input, b_state) in enumerate(self.all_weights):
-            inputs = F.linear(states, w_input, b_input + b_state)
             if layer == 0:
-                inputs = inputs.index_select(0, words.positions[text, step])
+                vectors, positions, _ = projected(self, words, w_input, b_input + b_state)
+                inputs = vectors.index_select(0, positions[text, step])
+            else:
+                inputs = F.linear(states, w_input, b_input + b_state)
             states = _Recurrence.apply(inputs, w_state, previous, counts)
         return Embedded(states, rows, words.lengths)
 

@@ -85,6 +85,41 @@ def max_over_windows_backward(
                     into[d] += g * source[d]
 
 
+@njit(inline="always")
+def _advance(z: Array, x: Array, before: Array, output: Array, cell: Array) -> None:
+    """One text's LSTM step. `z` holds the recurrent product on entry, and the four gates on return."""
+    size = len(cell)
+    i, f, g, o = z[:size], z[size : 2 * size], z[2 * size : 3 * size], z[3 * size :]
+    for j in range(4 * size):
+        z[j] += x[j]
+    for gate in (i, f, o):
+        for j in range(size):
+            gate[j] = HALF + HALF * tanh(HALF * gate[j])  # the sigmoid
+    for j in range(size):
+        g[j] = tanh(g[j])
+    for j in range(size):
+        output[j] = f[j] * before[j] + i[j] * g[j]  # by way of `output`, since `before` may be `cell`
+    for j in range(size):
+        cell[j] = output[j]
+    for j in range(size):
+        output[j] = o[j] * tanh(cell[j])
+
+
+@kernel
+def lstm_step_in_place(
+    begin: int, count: int, tokens: Array, inputs: Array, gates: Array, now: Array, steps: Array
+) -> None:
+    """Advance the first `count` outputs and cell states in `now`, and copy them to any `steps`."""
+    size = now.shape[1] // 2
+    for text in range(count):
+        both = now[text]
+        _advance(gates[text], inputs[tokens[begin + text]], both[size:], both[:size], both[size:])
+        if len(steps):
+            into = steps[begin + text]
+            for j in range(2 * size):
+                into[j] = both[j]
+
+
 @kernel
 def lstm_step(
     step: int,
@@ -106,22 +141,12 @@ def lstm_step(
     going_on = starts[step + 2] - end
     blank = np.zeros(size, f32)
     for text in range(end - begin):
-        z, x = gates[begin + text], inputs[tokens[begin + text]]
         output, cell = steps[begin + text][:size], steps[begin + text][size:]
-        i, f, g, o = z[:size], z[size : 2 * size], z[2 * size : 3 * size], z[3 * size :]
-        for j in range(4 * size):
-            z[j] += x[j]
-        for gate in (i, f, o):
-            for j in range(size):
-                gate[j] = HALF + HALF * tanh(HALF * gate[j])  # the sigmoid
-        for j in range(size):
-            g[j] = tanh(g[j])
         before = steps[starts[step - 1] + text][size:] if step else blank
-        for j in range(size):
-            cell[j] = f[j] * before[j] + i[j] * g[j]
+        _advance(gates[begin + text], inputs[tokens[begin + text]], before, output, cell)
         state = states[end + text] if text < going_on else final[text]
         for j in range(size):
-            state[j] = output[j] = o[j] * tanh(cell[j])
+            state[j] = output[j]
 
 
 @kernel

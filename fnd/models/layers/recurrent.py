@@ -12,6 +12,7 @@ from torch.nn.utils.rnn import pack_padded_sequence
 from fnd.models.layers import kernels
 from fnd.models.layers.embedding import Embedded
 from fnd.models.layers.packing import Packing, empty
+from fnd.models.layers.projections import inferring, projected
 
 
 class FinalLSTM(nn.LSTM):
@@ -29,7 +30,7 @@ class FinalLSTM(nn.LSTM):
             return torch.cat(list(final), dim=1)
 
         packing = Packing.of(words)
-        finals = [_read(self, words, packing, direction)[0] for direction in range(len(self.all_weights))]
+        finals = [_read(self, words, packing, direction) for direction in range(len(self.all_weights))]
         return torch.cat(finals, dim=1)[packing.text[: len(words.lengths)].argsort()]
 
 
@@ -42,7 +43,7 @@ class StepLSTM(nn.LSTM):
     def forward(self, words: Embedded) -> Embedded:  # type: ignore[override]
         if words.suits_kernels:
             packing = Packing.of(words)
-            return packing.unpack(_read(self, words, packing)[1], words)
+            return packing.unpack(_read(self, words, packing, each_step=True), words)
 
         # `nn.LSTM` hides the cell states, but its outputs give all the gates at once.
         inputs, (w_input, w_state, b_input, b_state) = words.dense(), self.all_weights[0]
@@ -67,12 +68,33 @@ def _scan(keep: Tensor, cells: Tensor) -> Tensor:
     return cells
 
 
-def _read(lstm: nn.LSTM, words: Embedded, packing: Packing, direction: int = 0) -> tuple[Tensor, Tensor]:
-    """Each text's final output, longest text first, and each packed row's output and cell state."""
+def _read(
+    lstm: nn.LSTM, words: Embedded, packing: Packing, direction: int = 0, each_step: bool = False
+) -> Tensor:
+    """Each text's final output, longest text first, or else each packed row's output and cell state."""
     w_input, w_state, b_input, b_state = lstm.all_weights[direction]
     text, step, counts = packing
-    tokens = words.positions[text, words.lengths[text] - 1 - step if direction else step]
-    return _Recurrence.apply(F.linear(words.vectors, w_input, b_input + b_state), w_state, tokens, counts)
+    inputs, positions, lengths = projected(lstm, words, w_input, b_input + b_state, direction)
+    tokens = positions[text, lengths[text] - 1 - step if direction else step]
+    if inferring(lstm):
+        return _infer(inputs, w_state, tokens, counts, each_step)
+    return _Recurrence.apply(inputs, w_state, tokens, counts)[each_step]
+
+
+def _infer(inputs: Tensor, weight: Tensor, tokens: Tensor, counts: list[int], each_step: bool) -> Tensor:
+    """`_Recurrence` in place: with nothing kept for a backward pass, it stays in the processor's cache."""
+    size, texts = weight.shape[1], counts[0]
+    gates, now = torch.empty(texts, 4 * size), torch.zeros(texts, 2 * size)
+    steps = empty(len(tokens) * each_step, 2 * size)
+    arrays = [t.numpy() for t in (tokens, inputs, gates, now, steps)]
+    alive = {count: (now[:count, :size], gates[:count]) for count in set(counts)}
+    transposed, begin = weight.T.contiguous(), 0
+    for count in counts:
+        state, out = alive[count]
+        torch.mm(state, transposed, out=out)
+        kernels.lstm_step_in_place(begin, count, *arrays)
+        begin += count
+    return steps if each_step else now[:, :size]
 
 
 class _Recurrence(torch.autograd.Function):

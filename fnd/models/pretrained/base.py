@@ -40,6 +40,7 @@ class Pretrained(Detector):
     """
 
     default_epochs = 3
+    int8 = False  # see `to_int8`
     memory_advice = "Lower `batch_size` (and raise the trainer's `accumulate_grad_batches`) or `max_tokens`."
 
     def __init__(
@@ -98,6 +99,11 @@ class Pretrained(Detector):
         self.settle(datamodule)
         super().share_work(datamodule, once)
 
+    def setup(self, stage: str) -> None:
+        if self.int8 and stage == "fit":
+            raise only_predicts()
+        super().setup(stage)
+
     def configure_callbacks(self) -> list[Callback]:
         return [*super().configure_callbacks(), ExplainMemory()]
 
@@ -121,6 +127,10 @@ class Pretrained(Detector):
             if (part := [weight for weight in weights if (weight.ndim > 1) == matrices])
         ]
         return torch.optim.AdamW(split, fused=self.device.type == "cpu" or None)
+
+
+def only_predicts() -> FndError:
+    return FndError("An int8 detector only predicts. To train or save it, load its checkpoint without int8.")
 
 
 def rate(step: int, steps: int, warm_up: float, cosine: bool = False) -> float:
