@@ -75,9 +75,11 @@ def test_standard_input(fnd, pipe, content):
     assert table(fnd(f"{PREDICT} --input -").out).iloc[:, -4].tolist() == ["One, two", "Three"]
 
 
-def test_standard_input_in_a_named_format_or_empty(fnd, pipe):
+def test_standard_input_in_a_named_format_or_faulty(fnd, pipe):
     pipe(pd.DataFrame({"text": TEXTS}).to_parquet())
     assert table(fnd(f"{PREDICT} --input - --input_format parquet").out)["text"].tolist() == TEXTS
+    pipe(b'// no text\n{"text": "One"}')
+    assert "not valid JSON" in fnd(f"{PREDICT} --input -", status=2).err
     pipe(b"")
     assert "standard input is empty" in fnd(f"{PREDICT} --input -", status=2).err
 

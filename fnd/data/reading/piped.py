@@ -46,7 +46,7 @@ def standard_input(form: str | None, encoding: str | None, wanted: Collection[st
 def _form(file: File, encoding: str | None, wanted: Collection[str | None]) -> str:
     with file.text(encoding) as stream:
         start = stream.read(1000)
-    if not start or re.match(r'\s*(\[\s*)?(\{\s*"|\[\s*")', start):
+    if not start or re.search(r'(?m)^\s*(\[\s*)?[{[]\s*"', start):
         return "json"
     dialect = delimited.sniff(Lines(file.each_line(encoding)), {names.key(name) for name in wanted if name})
     headed = dialect.score or all(name.strip().isidentifier() for name in dialect.header)
