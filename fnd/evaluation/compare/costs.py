@@ -69,7 +69,8 @@ def _total(counts: list[int | None]) -> int | None:
 
 @contextmanager
 def peak_memory() -> Iterator[dict[str, Any]]:
-    """Yields a dict that ends with the most memory that this process held inside the block.
+    """Yields a dict that ends with the most memory that this process held inside the block, and how much of
+    that the block added.
 
     It is sampled, since the system's own peak covers the worker's earlier runs too.
     """
@@ -77,13 +78,12 @@ def peak_memory() -> Iterator[dict[str, Any]]:
         ctypes.CDLL(None).malloc_trim(0)
     if torch.cuda.is_initialized():
         torch.cuda.reset_peak_memory_stats()
-    process, ended, peaks = psutil.Process(), threading.Event(), {"peak_mb": 0}
+    process, ended = psutil.Process(), threading.Event()
+    peaks = {"peak_mb": (before := process.memory_info().rss // MB)}
 
     def sample() -> None:
-        while True:
+        while not ended.wait(SAMPLE_SECONDS):
             peaks["peak_mb"] = max(peaks["peak_mb"], process.memory_info().rss // MB)
-            if ended.wait(SAMPLE_SECONDS):
-                return
 
     sampler = threading.Thread(target=sample, daemon=True)
     sampler.start()
@@ -92,5 +92,6 @@ def peak_memory() -> Iterator[dict[str, Any]]:
     finally:
         ended.set()
         sampler.join()
+    peaks["added_mb"] = peaks["peak_mb"] - before
     if torch.cuda.is_initialized():
         peaks["peak_gpu_mb"] = torch.cuda.max_memory_allocated() // MB

@@ -77,6 +77,8 @@ def run_cell(root: Path, visit: str, task: Task) -> dict[str, Any]:
 
 
 def _train(folder: RunFolder, config: dict[str, Any], scaled_down: str | None) -> None:
+    if not folder.best.exists() and folder.record().get("finished"):  # deleted, and now needed for a test
+        folder.update_record(finished=False)
     trained_before = folder.record().get("finished")
     with peak_memory() as memory:
         fit(config)

@@ -39,7 +39,7 @@ def statistics_notes(tests: pd.DataFrame, summary: pd.DataFrame) -> Iterator[str
             "the difference."
         )
     if len(few := tests[tests["verdict"] == TOO_FEW]):
-        family = tests[tests["corpus"].isin(few["corpus"])].groupby("corpus").size().max()
+        family = max(tests[tests["corpus"].isin(few["corpus"])].groupby("corpus")["p"].count().max(), 1)
         yield (
             f"Too few runs to decide {len(few)} of {len(tests)} tests: with {family} on a corpus, even a win "
             f"on every split reaches p < {ALPHA} only from {pairs_needed(family)} pairs. Add seeds or folds."

@@ -11,7 +11,7 @@ SCORES = [monitor.replace("val/", "test/") for monitor in MONITORS]
 SCORES = list(dict.fromkeys([*SCORES, "test/ece", "test/brier"]))
 SCORES += ["test/unleaked_accuracy", "test/unleaked_macro_f1"]
 MEASURES = [*SCORES, "val/accuracy", "val/macro_f1", "seconds"]
-COSTS = ["parameters", "flops", "peak_mb", "peak_gpu_mb"]
+COSTS = ["parameters", "flops", "peak_mb", "added_mb", "peak_gpu_mb"]
 SHOWN = ("test/accuracy", "test/macro_f1", "test/auc")
 ALPHA = 0.05
 

@@ -46,6 +46,7 @@ def costs_table(summary: pd.DataFrame) -> pd.DataFrame:
             "MFLOPs per text": _number(row["flops_mean"] / 1e6, ",.2f"),
             "training seconds": _spread(row, "seconds", 1),
             "peak MB": _number(row["peak_mb_mean"], ",.0f"),
+            "MB added": _number(row["added_mb_mean"], ",.0f"),
         }
         | ({"peak GPU MB": _number(row["peak_gpu_mb_mean"], ",.0f")} if on_gpu else {})
         for row in summary.to_dict("records")

@@ -42,4 +42,6 @@ def test_the_peak_is_that_of_the_block():
         del held
     with peak_memory() as small:
         pass
-    assert 100 < large["peak_mb"] - small["peak_mb"] < large["peak_mb"]
+    assert small["added_mb"] < 10
+    assert 110 < large["added_mb"] < 150
+    assert large["peak_mb"] > small["peak_mb"] + 100
