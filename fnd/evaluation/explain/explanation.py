@@ -15,7 +15,7 @@ from fnd.errors import FndError, unknown
 from fnd.evaluation.explain import deleting, inside
 from fnd.evaluation.explain.passage import Passage
 from fnd.evaluation.explain.reading import what_is_read
-from fnd.models import Detector
+from fnd.models import Detector, Ensemble
 
 MAX_CHARS = 200_000
 METHODS = {
@@ -24,7 +24,8 @@ METHODS = {
     "gradients": inside.gradients,
     "attention": inside.attention,
 }
-FROM_CAPTUM = ("shap", "gradients")
+DEFAULT, FROM_CAPTUM = "deletion", ("shap", "gradients")
+UNREAD = -1
 
 Pieces = list[tuple[str, float]]
 
@@ -55,9 +56,7 @@ def methods_of(detector: Detector) -> list[str]:
     return [method for method in METHODS if possible.get(method, True)]
 
 
-def choose_method(detector: Detector, method: str | None) -> str:
-    if method is None:
-        return "deletion"
+def check_method(detector: Detector, method: str) -> None:
     if method not in METHODS:
         raise unknown("method", method, methods_of(detector))
     if method not in (possible := methods_of(detector)):
@@ -70,7 +69,6 @@ def choose_method(detector: Detector, method: str | None) -> str:
             f"The method {method} needs Captum, which is not installed. In the project's folder, run: "
             "pip install '.[explain]'"
         )
-    return method
 
 
 def explain(
@@ -89,46 +87,55 @@ def explain(
         detector: A trained detector.
         text: The text, as `predict` takes it.
         title: Its headline.
-        method: `deletion`, `shap`, `gradients` or `attention`.
+        method: `deletion` (the default), `shap`, `gradients` or `attention`.
         image: The file of its image, which stays as it is.
         columns: The cells of the detector's `extra_columns`, which stay as they are.
         seed: Of the orders that `shap` draws.
     """
-    method, title = choose_method(detector, method), title or ""
+    method, title = method or DEFAULT, title or ""
+    check_method(detector, method)
+    if seed < 0:
+        raise FndError(f"`seed` cannot be negative, as {seed} is.")
     if not (isinstance(text, str) and isinstance(title, str)):
         raise FndError("`explain` takes one text and one title, each as a string.")
     if (size := len(title) + len(text)) > MAX_CHARS:
         raise FndError(f"A text to explain may have {MAX_CHARS:,} characters, and this has {size:,}. Cut it.")
-    if image and not detector.reads_images:
-        raise FndError(
-            f"This {type(detector).__name__} reads no images. An MT5 that was trained with them does."
-        )
-    given = {**(columns or {}), "title": title, "text": text} | ({"image": str(image)} if image else {})
-    row = with_columns(pd.DataFrame([given]), detector.extra_columns)
+    row = detector.rows_of([text], [title], [image] if image else None)
+    row = with_columns(pd.DataFrame([{**(columns or {}), **row.iloc[0]}]), detector.extra_columns)
     verdict = detector.judge(row).iloc[0]
 
     typed = Passage.of(title, text, row.drop(columns=["title", "text"]).iloc[0].to_dict())
-    read = what_is_read(detector, typed)
-    phrases, weights = METHODS[method](detector, read, seed) if len(read) else np.empty((2, 0), int)
-    return Explanation(
-        float(verdict["p_fake"]),
-        str(verdict["prediction"]),
-        str(verdict["warning"]),
-        method,
-        len(typed),
-        len(read),
-        *_pieces(typed, read.words, phrases, weights),
-    )
+    phrases, weights = _weighed(detector, typed, method, seed)
+    said = float(verdict["p_fake"]), str(verdict["prediction"]), str(verdict["warning"])
+    read = int((phrases != UNREAD).sum())
+    return Explanation(*said, method, len(typed), read, *_pieces(typed, phrases, weights))
 
 
-def _pieces(
-    typed: Passage, places: np.ndarray, phrases: np.ndarray, weights: np.ndarray
-) -> tuple[Pieces, Pieces]:
+def _weighed(detector: Detector, typed: Passage, method: str, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each word's phrase, and its even part of that phrase's weight."""
+    if isinstance(detector, Ensemble):
+        # Weights add up as the logits do, so a costly member need not make the others' phrases longer.
+        own = [_weighed(member, typed, method, seed) for member in detector.members]
+        phrases, weights = (np.array(each) for each in zip(*own, strict=True))
+        slopes = [detector.calibration.slope / member.calibration.slope for member in detector.members]
+        shares = detector.network.head.weight[0].cpu().numpy() * np.array(slopes)
+        finest = np.diff(phrases, prepend=UNREAD).any(axis=0).cumsum()
+        return np.where((phrases != UNREAD).any(axis=0), finest, UNREAD), shares @ weights
+    phrases, weights = np.full(len(typed), UNREAD), np.zeros(len(typed))
+    if len(read := what_is_read(detector, typed)):
+        joined, totals = METHODS[method](detector, read, seed)
+        places = typed.words.searchsorted(read.words)
+        phrases[places], weights[places] = joined, (totals / np.bincount(joined))[joined]
+    return phrases, weights
+
+
+def _pieces(typed: Passage, phrases: np.ndarray, weights: np.ndarray) -> tuple[Pieces, Pieces]:
     """The title's and the text's. A phrase is one piece, and so is all that lies between two."""
-    starts = places[phrases.searchsorted(np.arange(len(weights)))]
-    ends = places[phrases.searchsorted(np.arange(len(weights)), side="right") - 1] + 1
-    weight_at = dict(zip(starts.tolist(), weights.tolist(), strict=True))
+    words = pd.DataFrame({"place": typed.words, "weight": weights}).groupby(phrases)
+    spans = words.agg(start=("place", "min"), last=("place", "max"), weight=("weight", "sum"))
+    spans = spans[spans.index != UNREAD]
+    weight_at = dict(zip(spans["start"], spans["weight"], strict=True))
     pieces: tuple[Pieces, Pieces] = [], []
-    for start, end in pairwise(np.unique([0, typed.cut, len(typed.parts), *starts, *ends]).tolist()):
+    for start, end in pairwise(sorted({0, typed.cut, len(typed.parts), *spans["start"], *spans["last"] + 1})):
         pieces[start >= typed.cut].append(("".join(typed.parts[start:end]), weight_at.get(start, 0.0)))
     return pieces

@@ -56,12 +56,18 @@ class Passage:
 
     def rows(self, kept: np.ndarray | None = None) -> pd.DataFrame:
         """The passage as a table, or a copy of it for each row of `kept`, which is a mask of the words."""
-        kept = np.ones((1, len(self)), bool) if kept is None else kept
-        shown = np.ones((len(kept), len(self.parts)), bool)
-        shown[:, self.words] = kept
-        copies = np.where(shown, self.parts, self.blanks).tolist()
-        titles, texts = zip(*(("".join(c[: self.cut]), "".join(c[self.cut :])) for c in copies), strict=True)
+
+        def copy(mask: np.ndarray) -> tuple[str, str]:
+            parts, gone = self.parts.copy(), self.words[~mask]
+            parts[gone] = self.blanks[gone]
+            return self.joined(parts)
+
+        titles, texts = zip(*map(copy, np.ones((1, len(self)), bool) if kept is None else kept), strict=True)
         return pd.DataFrame({"title": titles, "text": texts} | self.columns)
+
+    def joined(self, parts: np.ndarray) -> tuple[str, str]:
+        """The title and the text that a version of the parts makes."""
+        return "".join(parts[: self.cut].tolist()), "".join(parts[self.cut :].tolist())
 
     def head(self, count: int) -> Self:
         """All that stands before the word of that number."""

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from fnd.errors import FndError
 from fnd.features import Tokens
 from fnd.features.posts import PostBatch
-from fnd.models import Detector
+from fnd.models import Detector, Ensemble
 from fnd.models.encoder.network import EncoderNetwork
 from fnd.models.hnn.bags import Bag
 from fnd.models.layers import Embedded
@@ -42,7 +42,7 @@ def tables(detector: Detector) -> list[nn.Embedding]:
                 network.t5.encoder if isinstance(network, MT5Network) else network.encoder
             ).get_input_embeddings()
         ]
-    if hasattr(detector, "members"):
+    if isinstance(detector, Ensemble):
         return []
     return [
         each for each in network.modules() if isinstance(each, nn.Embedding) and not isinstance(each, Bag)
@@ -50,8 +50,7 @@ def tables(detector: Detector) -> list[nn.Embedding]:
 
 
 def has_transformer(detector: Detector) -> bool:
-    own = any(type(module).__module__.startswith("transformers.") for module in detector.modules())
-    return own or any(map(has_transformer, getattr(detector, "members", ())))
+    return any(type(module).__module__.startswith("transformers.") for module in detector.modules())
 
 
 def twin(detector: Detector) -> Any:
@@ -64,7 +63,7 @@ def twin(detector: Detector) -> Any:
 
 
 class Probe:
-    """Gives a detector's calibrated logits with a `Change` made to its token vectors, and their gradient."""
+    """Gives a detector's calibrated logits with a `Change` made to its token vectors, but not to padding."""
 
     def __init__(self, detector: Detector) -> None:
         self.detector = twin(detector)
@@ -72,6 +71,7 @@ class Probe:
         self.pretrained = isinstance(network, EncoderNetwork | MT5Network)
         if self.pretrained and network.cache:
             network.cache.limit = 0  # it knows a text by its tokens, whatever their vectors
+        network.text_by_text = False  # as int8 may have it, but a change is made to a whole batch
         for table in tables(self.detector):
             table.register_forward_hook(self._changed)
         # A transformer keeps some 1 MB for each token's gradient.
@@ -90,12 +90,14 @@ class Probe:
         if (stream := next(found, None)) is None:
             return output
         torch.set_grad_enabled(True)  # frozen layers run under `no_grad`, which restores the mode at its end
-        if isinstance(output, Embedded):
-            return Embedded.from_dense(self._change(table, stream, output.dense()), output.lengths)
-        if output.ndim == 3:
-            return self._change(table, stream, output)
         batch = Packing(self._streams[stream])
-        return batch.pack(self._change(table, stream, batch.pad(output)))
+
+        def change(vectors: Tensor) -> Tensor:
+            return self._change(table, stream, vectors).where(batch.mask[..., None], vectors)
+
+        if isinstance(output, Embedded):
+            return Embedded.from_dense(change(output.dense()), output.lengths)
+        return change(output) if output.ndim == 3 else batch.pack(change(batch.pad(output)))
 
 
 def require_gradient(logits: Tensor, others: str) -> Tensor:

@@ -1,6 +1,7 @@
 """What a detector reads of a passage. Its featurizer is only ever asked, so any featurizer will do."""
 
 from bisect import bisect_left
+from collections.abc import Callable
 from difflib import SequenceMatcher
 from functools import partial
 from typing import Any
@@ -9,11 +10,14 @@ import numpy as np
 import pandas as pd
 from torch import Tensor
 
+from fnd.errors import FndError
 from fnd.evaluation.explain.passage import Passage, split
 from fnd.evaluation.explain.probe import streams
+from fnd.features.posts import PostBatch
 from fnd.models import Detector
 
 NO_WORD = -1
+LONG, MOST_TRACED = 500, 5000  # words
 
 
 def what_is_read(detector: Detector, passage: Passage) -> Passage:
@@ -27,14 +31,19 @@ def what_is_read(detector: Detector, passage: Passage) -> Passage:
         rows = some.rows().drop(columns="image", errors="ignore")
         return detector.map_rows(lambda inputs: [_plain(inputs)], rows)
 
-    whole = features(passage)
-    read = passage.head(
-        bisect_left(range(len(passage)), True, key=lambda n: features(passage.head(n)) == whole)
-    )
+    def shortest(cut: Callable[[int], Passage], count: int) -> Passage:
+        return cut(bisect_left(range(count), True, key=lambda kept: features(cut(kept)) == whole))
+
+    whole, read = features(passage), passage
     for suspects in (_title, partial(_cleaned_away, detector)):
         if (gone := suspects(read)).any() and features(read.without(gone)) == whole:
             read = read.without(gone)
-    return read
+    read = shortest(read.head, len(read))
+    if len(read) < LONG:
+        return read
+    # One far word can matter though those before it do not, as a Chinese one does to the step `typography`.
+    places = np.arange(len(read))
+    return shortest(lambda kept: read.without((kept <= places) & (places < places[-1])), len(read))
 
 
 def token_owners(detector: Detector, passage: Passage) -> list[np.ndarray]:
@@ -42,6 +51,11 @@ def token_owners(detector: Detector, passage: Passage) -> list[np.ndarray]:
 
     That is the word from which on every beginning of the passage yields the token and all before it.
     """
+    if len(passage) > MOST_TRACED:
+        raise FndError(
+            f"This method follows at most {MOST_TRACED:,} words, and the detector reads {len(passage):,}. "
+            "Choose from: deletion, shap."
+        )
     beginnings = passage.rows(np.tri(len(passage), dtype=bool)).drop(columns="image", errors="ignore")
     tokenizer = getattr(detector.featurizer, "tokenizer", None)
     special = set(tokenizer.all_special_ids) - {tokenizer.unk_token_id} if tokenizer else set()
@@ -71,6 +85,8 @@ def _cleaned_away(detector: Detector, passage: Passage) -> np.ndarray:
 
 
 def _plain(inputs: Any) -> Any:
+    if isinstance(inputs, PostBatch):
+        return _plain(streams(inputs))
     if isinstance(inputs, Tensor | np.ndarray):
         return inputs.tolist()
     if isinstance(inputs, dict):
