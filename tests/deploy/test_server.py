@@ -171,6 +171,7 @@ BAD = {
     "images": (b'{"texts": ["SECRET"], "images": ["a.png"]}', 422, "Unknown field 'images'"),
     "an image column": (b'{"texts": ["SECRET"], "columns": {"image": ["a.png"]}}', 422, "no `columns`"),
     "many texts": (b'{"texts": [%s"SECRET"]}' % (b'"",' * 10_000), 413, "10000 items"),
+    "many values": (b'{"texts": [%s"SECRET"]}' % (b"[]," * 10**6), 413, "commas and brackets"),
     "a long text": (b'{"texts": ["SECRET%s"]}' % (b" " * 10**6), 413, r"texts\[0\]: .* 1000000 characters"),
 }
 

@@ -9,6 +9,7 @@ from fastapi import HTTPException
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 MAX_TEXTS, MAX_CHARS, MAX_EXPLAINED_CHARS = 10_000, 1_000_000, 50_000
+MAX_SEPARATORS = 1_000_000  # 16 MiB of empty lists would take seconds to parse, with all clients waiting
 
 Text = Annotated[str, Field(max_length=MAX_CHARS)]
 MANY = Field(max_length=MAX_TEXTS, fail_fast=True)
@@ -31,6 +32,8 @@ class Question(BaseModel):
 
     @classmethod
     def read(cls, body: bytes) -> Self:
+        if sum(map(body.count, b",[{")) > MAX_SEPARATORS:
+            raise HTTPException(413, f"The body has over {MAX_SEPARATORS:,} commas and brackets. Send less.")
         try:
             return cls.model_validate_json(body.removeprefix(codecs.BOM_UTF8))
         except ValidationError as invalid:
