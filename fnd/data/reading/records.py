@@ -124,7 +124,7 @@ def _objects(records: Iterator[tuple[Any, int]], file: File) -> Iterator[tuple[d
         strings |= number == 1 and isinstance(record, str)
         if not isinstance(record, str if strings else dict):
             raise _no_object(1 if strings else number, file)
-        yield {"text": record} if strings else record, size
+        yield record if isinstance(record, dict) else {"text": record}, size
 
 
 def _no_object(number: int, file: File) -> FndError:
