@@ -51,7 +51,7 @@ def assert_agree(path, detector, texts):
 
 
 def test_the_names_in_the_refusal_are_those_tested():
-    assert set(EXPORTABLE) == {*SEQUENCES, "BERT", "RoBERTa"}
+    assert set(EXPORTABLE) == {*SEQUENCES, "BERT", "RoBERTa", "EncoderKernel"}
 
 
 @pytest.mark.parametrize("name", SEQUENCES)
@@ -77,6 +77,14 @@ def test_encoders_run_without_their_backbone(kind, trained_layers, untrained, ne
     stored = json.dumps(Exported(tmp_path / "a.onnx").metadata["featurizer"]["tokenizer"])
     long = " ".join(["The council"] * 50)
     assert Tokenizer.from_str(stored).encode(long).ids == detector.featurizer.numbered([long]).ids.tolist()
+
+
+def test_the_kernel_machine(train, news, texts, tmp_path):
+    train(detector := models.EncoderKernel(backbone=save_encoder(tmp_path / "b", news["text"])), max_epochs=1)
+    export(detector, tmp_path / "a.onnx")
+    np.testing.assert_allclose(
+        Exported(tmp_path / "a.onnx").predict(texts), detector.predict(texts), atol=1e-4
+    )
 
 
 def test_any_texts_agree(checkpoint, exported):

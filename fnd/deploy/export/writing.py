@@ -19,7 +19,10 @@ from fnd.features.subwords import Subwords
 from fnd.models import Detector
 from fnd.models.encoder.network import EncoderNetwork
 
-EXPORTABLE = ("CNNBiLSTM", "CNN", "RNN", "LSTM", "BiLSTM", "CNNLSTM", "HNN", "QCLSTM", "BERT", "RoBERTa")
+EXPORTABLE = (
+    *("CNNBiLSTM", "CNN", "RNN", "LSTM", "BiLSTM", "CNNLSTM", "HNN", "QCLSTM"),
+    *("BERT", "RoBERTa", "EncoderKernel"),
+)
 TOLERANCE = 1e-4
 ONE_FILE = 2 * 10**9  # bytes; protobuf's limit is 2 GiB
 
