@@ -7,7 +7,7 @@ install: $(VENV)/.installed
 
 $(VENV)/.installed: pyproject.toml constraints.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev,graph,ray]'
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev,explain,export,graph,ray,serve,xgboost]'
 	touch $@
 
 demo: install
