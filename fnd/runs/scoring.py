@@ -12,6 +12,7 @@ from fnd.data.table import by_class, flaws
 from fnd.errors import FndError
 from fnd.models import Detector
 from fnd.models.metrics import scores
+from fnd.models.seen import SeenTexts
 
 log = logging.getLogger(__name__)
 
@@ -23,18 +24,7 @@ def score_test_split(
 ) -> dict[str, float]:
     """The scores on the split that the detector was trained with. Where test rows have a near-duplicate in
     training, `unleaked_*` are the scores without them. `logits_of` stands in for `detector.logits`."""
-    then, now = detector.data_record, corpus.record()
-    if then.get("fingerprint") != now["fingerprint"]:
-        raise FndError(
-            "This is not the data and split that the checkpoint was trained with, so its test rows may have "
-            f"been trained on (then {then.get('rows')}; now {now['rows']}). Restore the data and its "
-            "settings, or score a labelled file with --input, which leaves out the rows seen in training "
-            "(a named corpus: --input PATH --data NAME)."
-        )
-    rows = corpus.rows("test", detector.extra_columns)
-    if rows.empty:
-        raise FndError("This split has no test rows. Score a labelled file with --input.")
-    detector.precompute(rows)
+    rows = held_out_rows(detector, corpus, "test")
     logits, labels = (logits_of or detector.logits)(rows), _labels(rows)
     result = scores(logits, labels, detector.threshold)
     if (leaked := corpus.leaked()).any():
@@ -49,6 +39,38 @@ def score_test_split(
 
 def score_file(detector: Detector, corpus: Corpus) -> dict[str, float]:
     """The scores on all usable rows of another corpus, less those that the detector has seen."""
+    rows, left_out = unseen_rows(detector, corpus)
+    return scores(detector.logits(rows), _labels(rows), detector.threshold) | left_out
+
+
+def held_out_rows(detector: Detector, corpus: Corpus, part: str) -> pd.DataFrame:
+    """The "val" or "test" rows of the split that the detector was trained with."""
+    then, now = detector.data_record, corpus.record()
+    if then.get("fingerprint") != now["fingerprint"]:
+        raise FndError(
+            "This is not the data and split that the checkpoint was trained with, so its test rows may have "
+            f"been trained on (then {then.get('rows')}; now {now['rows']}). Restore the data and its "
+            "settings, or score a labelled file with --input, which leaves out the rows seen in training "
+            "(a named corpus: --input PATH --data NAME)."
+        )
+    rows = corpus.rows(part, detector.extra_columns)
+    if rows.empty or (part == "val" and then.get("refit")):
+        name = "validation rows that it was not trained on" if part == "val" else "test rows"
+        raise FndError(f"This split has no {name}. Give a labelled file with --input.")
+    if part == "test" and then.get("recalibrated"):
+        trained = SeenTexts()
+        trained.add(corpus.without_test().table)
+        if used := (detector.trained_on.has(rows) & ~trained.has(rows)).sum():
+            raise FndError(
+                f"This checkpoint was calibrated on {used:,} test rows. Give a labelled file with --input, "
+                "which leaves them out."
+            )
+    detector.precompute(rows)
+    return rows
+
+
+def unseen_rows(detector: Detector, corpus: Corpus) -> tuple[pd.DataFrame, dict[str, int]]:
+    """The usable rows of a corpus that the detector has not seen, and how many others there are, by cause."""
     if isinstance(corpus, Files):
         corpus.prefer_columns(detector.data_record.get("columns", {}))
     table = corpus.published()
@@ -69,7 +91,7 @@ def score_file(detector: Detector, corpus: Corpus) -> dict[str, float]:
         raise FndError(
             f"No row is left to score: {counts['seen_in_training']} of {len(table)} were trained on."
         )
-    return scores(detector.logits(rows), _labels(rows), detector.threshold) | counts
+    return rows, counts
 
 
 def _labels(rows: pd.DataFrame) -> torch.Tensor:
