@@ -68,7 +68,7 @@ def compare(build, reference, sizes, seed, dtype=torch.float32, scale=1, device=
 @both_routes
 @given(lengths, st.integers(1, 5), st.integers(0, 99))
 def test_convolution(dtype, sizes, width, seed):
-    compare(lambda: MaxConv(5, 11, width), conv_reference, sizes, seed, dtype)
+    compare(lambda: MaxConv(5, 19, width), conv_reference, sizes, seed, dtype)
 
 
 @both_routes

@@ -14,6 +14,7 @@ kernel = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract",
 ONE, HALF = f32(1), f32(0.5)
 # Gradients fade along a text, and arithmetic on denormal numbers is many times slower on some processors.
 NEGLIGIBLE = f32(1e-20)
+CACHED_FILTERS = 16  # whose weights and gradients fit in a core's own cache
 
 
 @njit(inline="always")
@@ -70,19 +71,19 @@ def max_over_windows_backward(
 ) -> None:
     """Only each filter's winning window gets gradient. `weight` is (taps, filters, vector width)."""
     width, filters, size = weight.shape
-    for text, length in enumerate(lengths):
-        for f in range(filters):
-            g = grad[text, f]
-            if g == 0:
-                continue
-            for tap in range(min(width, length)):
-                token = positions[text, where[text, f] + tap]
-                into, source = vectors_grad[token], weight[tap, f]
-                for d in range(size):
-                    into[d] += g * source[d]
-                into, source = weight_grad[tap, f], vectors[token]
-                for d in range(size):
-                    into[d] += g * source[d]
+    for block in range(0, filters, CACHED_FILTERS):
+        for text, length in enumerate(lengths):
+            for f in range(block, min(block + CACHED_FILTERS, filters)):
+                g = grad[text, f]
+                if g == 0:
+                    continue
+                for tap in range(min(width, length)):
+                    token = positions[text, where[text, f] + tap]
+                    vector, vector_grad = vectors[token], vectors_grad[token]
+                    row, row_grad = weight[tap, f], weight_grad[tap, f]
+                    for d in range(size):
+                        vector_grad[d] += g * row[d]
+                        row_grad[d] += g * vector[d]
 
 
 @njit(inline="always")

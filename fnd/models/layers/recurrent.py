@@ -111,12 +111,13 @@ class _Recurrence(torch.autograd.Function):
         size, texts = weight.shape[1], counts[0]
         gates, steps, states = (empty(len(tokens), width * size) for width in (4, 2, 1))
         final = torch.empty(texts, size)
-        states[:texts] = 0
+        gates[:texts] = 0  # the first step's states are zero
         starts = np.cumsum([0, *counts, 0])
         arrays = [t.numpy() for t in (tokens, inputs, gates, steps, states, final)]
         transposed = weight.T.contiguous()
         for step, (state, out) in enumerate(zip(states.split(counts), gates.split(counts), strict=True)):
-            torch.mm(state, transposed, out=out)
+            if step:
+                torch.mm(state, transposed, out=out)
             kernels.lstm_step(step, starts, *arrays)
         ctx.save_for_backward(weight, tokens, gates, steps, states)
         ctx.layout = counts, starts, inputs.shape
@@ -145,5 +146,4 @@ class _Recurrence(torch.autograd.Function):
             kernels.lstm_step_backward(step, starts, *arrays)
             if step:
                 torch.mm(rows, weight, out=alive[counts[step]])
-        # The first step's states are zero.
         return inputs_grad, gates_grad[first:].T @ states[first:], None, None
