@@ -127,8 +127,6 @@ class RunConfig(LightningCLI):
             trainer = self.instantiate_trainer(**changes)
         except (MisconfigurationException, ValueError) as error:
             raise FndError(f"The trainer's settings cannot be used: {error}") from error
-        if trainer.world_size > 1:  # before Lightning starts the other processes
-            raise FndError("Detectors train on one device. Set --trainer.devices=1.")
         if 0 in (trainer.max_epochs, trainer.max_steps, trainer.limit_train_batches):
             raise FndError(
                 "The trainer's limits allow no training step. Raise max_epochs or the other limits."

@@ -22,6 +22,7 @@ from fnd.errors import FndError, differences
 from fnd.models import checkpoint as checkpoints
 from fnd.models.metrics import COUNTS
 from fnd.runs.config import EXTENDING, INCIDENTAL, RunConfig, without
+from fnd.runs.devices import DEVICE_SETTINGS, train
 from fnd.runs.folder import RunFolder
 from fnd.runs.keeper import Keeper, RunHook
 
@@ -70,7 +71,9 @@ def _check_same_run(config: RunConfig, folder: RunFolder) -> bool:
         if config.search:
             folder.write_config(config.settings, "search.yaml")
         return False
-    old, new = (without(settings, INCIDENTAL) for settings in (record["settings"], config.settings))
+    old, new = (
+        without(settings, INCIDENTAL | DEVICE_SETTINGS) for settings in (record["settings"], config.settings)
+    )
     if changes := differences(without(old, EXTENDING), without(new, EXTENDING)):
         raise FndError(
             f"{folder.path} holds another run: {'; '.join(changes[:5])}. Use another --run_dir, or resume it "
@@ -125,7 +128,7 @@ def _train(config: RunConfig, folder: RunFolder, checkpoint: Path | None, hook: 
         if trainer.progress_bar_callback and not sys.stderr.isatty():  # a log has a line for each epoch
             trainer.progress_bar_callback.disable()
         try:
-            trainer.fit(detector, datamodule=config.datamodule, ckpt_path=checkpoint, weights_only=True)
+            train(trainer, config, ckpt_path=checkpoint, weights_only=True)
         except SystemExit as stop:  # Lightning exits with 0 on SIGTERM, and with 1 on Ctrl-C
             resume = shlex.join(["fnd", "fit", f"--config={folder.asked}", f"--run_dir={folder.path}"])
             log.warning("Stopped. To resume: %s", resume)
