@@ -5,7 +5,7 @@ i - 1), where m_k counts its texts, n_k its pairs, and B the distinct pairs of a
 the L * ln(beta) that all share, that is the `appeal` of k plus each pair's ln(1 + n_k[pair] / beta).
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from itertools import pairwise
 from typing import Any
 
@@ -43,10 +43,11 @@ def cluster(texts: list[np.ndarray], distinct: int, alpha: float, beta: float) -
     lengths, kinds = np.unique([len(pairs) for pairs in texts], return_inverse=True)
     appeals = np.empty((len(lengths), len(texts)))  # kept for each length, since a text changes one cluster
     members, held, chosen = (np.zeros(len(texts), np.int64) for _ in range(3))
-    holders: list[Counter[int]] = [Counter() for _ in range(distinct)]
+    repeated = np.bincount(np.concatenate(texts), minlength=distinct) > 1  # most are not, and join no texts
+    holders: defaultdict[int, Counter[int]] = defaultdict(Counter)
     count, smoothing = 0, distinct * beta
     for seen, pairs in enumerate(texts):
-        shared = [holders[pair] for pair in pairs]
+        shared = [holders[pair] for pair in pairs[repeated[pairs]].tolist()]
         bonus = np.log1p(np.array([times for holder in shared for times in holder.values()]) / beta)
         owners = np.array([owner for holder in shared for owner in holder], np.int64)
         scores = appeals[kinds[seen], :count] + np.bincount(owners, bonus, minlength=count)

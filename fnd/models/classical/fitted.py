@@ -37,7 +37,9 @@ class Fitted(nn.Module):
         raise NotImplementedError
 
     def fill(self, **given: Any) -> None:
-        arrays = {name: np.array(given[name], kind, order="C") for name, (kind, _) in self.layout.items()}
+        arrays: dict[str, np.ndarray] = {
+            name: np.array(given[name], kind, order="C") for name, (kind, _) in self.layout.items()
+        }
         for name, array in arrays.items():
             require(array.ndim == self.layout[name][1] and np.isfinite(array).all(), name)
         self.prepare(**arrays)
