@@ -196,3 +196,25 @@ def test_known_faults_of_real_corpora(corpora, reader, folder, counts, expected)
     assert (result["fake"], result["real"]) == counts
     for name in expected:
         assert any(finding["name"].startswith(name) for finding in result["findings"]), name
+
+
+def test_the_page_shows_the_findings_and_the_vocabulary_overlap(tmp_path, visit):
+    parts = {"train": ["a b <i>", "a c", "d 谣言"], "val": ["a a e", "b f"], "test": ["g", "h a"]}
+    (data := tmp_path / "data").mkdir()
+    for part, lines in parts.items():
+        labels = ["fake", "real", "real"][: len(lines)]
+        pd.DataFrame({"text": lines, "label": labels}).to_csv(data / f"{part}.csv", index=False)
+    command = ["--data=Files", f"--data.path={data}", "--data.split=official", f"--output={tmp_path}/a.html"]
+    main(command)
+    main(command)
+    page = visit(tmp_path / "a.html")
+    # Training has a, b, c, d, <, i, > and 谣言.
+    assert page.locator("#vocabulary tbody tr").all_inner_texts()[1:] == [
+        "val\t4\t50.0%\t60.0%\t0.200",
+        "test\t3\t33.3%\t33.3%\t0.100",
+    ]
+    assert page.locator("img").count() == 3
+    assert page.locator("main i").count() == 0
+    (tmp_path / "a.html").write_text("<p>A saved article")
+    with pytest.raises(FndError, match="holds something else"):
+        main(command)

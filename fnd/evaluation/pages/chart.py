@@ -12,8 +12,10 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+import regex
 
 from fnd.storage import atomic
+from fnd.text import HAN
 
 log = logging.getLogger(__name__)
 
@@ -96,7 +98,11 @@ class Chart:
 
     def drawn(self, format: str) -> bytes | None:
         """As "pdf" or "png", or None if no font on this machine has all of its characters."""
-        with _styled(), warnings.catch_warnings(), BytesIO() as file:
+        from matplotlib import rc_context
+
+        # Publishers refuse Type 3 fonts, but Type 42 is for TrueType outlines, which many Chinese fonts lack.
+        fonts = rc_context({"pdf.fonttype": 3 if regex.search(HAN, self.svg.decode()) else 42})
+        with _styled(), fonts, warnings.catch_warnings(), BytesIO() as file:
             warnings.filterwarnings("error", MISSING_GLYPH)
             try:
                 self.figure.savefig(file, format=format, dpi=200)

@@ -93,18 +93,17 @@ def _scores(found: Results, corpus: str, number: int) -> Chart:
 
 
 def _transfers(found: Results) -> Iterator[Chart]:
-    """For each rival, its mean score on each other test set."""
+    """For each corpus, its rivals' mean scores on the other test sets."""
     if found.metric not in found.transfers:
         return
-    rivals = found.transfers.astype({found.metric: float}).groupby(["detector", "search"], sort=False)
-    for number, ((detector, search), runs) in enumerate(rivals, 1):
-        done = runs[runs["state"] == "done"].groupby(["corpus", "tested_on"])
-        if (means := done[found.metric].mean(skipna=False).unstack()).size < 2:
-            continue
-        size = (11.4 if means.shape[1] > 4 else 3.7, max(2.2, 1.2 + 0.3 * len(means)))
-        with Chart(f"transfer_{number}", _name(detector, search), f"Mean {_measure(found)}.", size) as chart:
+    done = found.transfers[found.transfers["state"] == "done"].astype({found.metric: float})
+    for number, (corpus, runs) in enumerate(done.groupby("corpus", sort=False), 1):
+        cells = runs.groupby(["detector", "search", "tested_on"], sort=False)[found.metric]
+        means = cells.mean(skipna=False).unstack(sort=False)
+        caption, size = f"{_measure(found)}, as the mean over runs.", (11.4, 0.7 + 0.4 * len(means))
+        with Chart(f"transfer_{number}", f"Trained on {corpus}", caption, size) as chart:
             chart.tiles(means, means.map(lambda mean: f"{mean:.3f}" if pd.notna(mean) else ""))
-            chart.axes.set(xlabel="Tested on", ylabel="Trained on")
+            chart.axes.set(xlabel="Tested on", yticklabels=[_name(*rival) for rival in means.index])
         yield chart
 
 

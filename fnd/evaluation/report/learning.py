@@ -47,8 +47,15 @@ def learning_charts(folder: Path, kept: Scores) -> Iterator[Chart]:
             continue
         with Chart(name, f"{title} by epoch", "Dotted: the epoch that was kept." * len(best)) as chart:
             for (line, values), colour in zip(curves.items(), COLOURS, strict=False):
+                dashes = "--" if line == "Macro-F1" else "-"  # it often lies on the accuracy
                 if len(values):
-                    chart.axes.plot(values, marker="o" * (len(values) <= 30), color=colour, label=line)
+                    chart.axes.plot(
+                        values,
+                        dashes,
+                        marker="o" * (len(values) <= 30 and dashes == "-"),
+                        color=colour,
+                        label=line,
+                    )
             for epoch in best:
                 chart.axes.axvline(epoch, **GUIDE)
             chart.axes.xaxis.get_major_locator().set_params(integer=True)
