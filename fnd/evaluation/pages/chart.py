@@ -139,10 +139,10 @@ def _styled() -> Iterator[None]:
 
 @cache
 def _style() -> dict[str, Any]:
-    from matplotlib import cycler, rc_params_from_file
+    from matplotlib import rc_params_from_file
     from matplotlib.font_manager import get_font_names
 
     installed = set(get_font_names())
     fallbacks = ["DejaVu Sans", *[name for name in HAN_FONTS if name in installed][:1]]
-    fixed = rc_params_from_file(Path(__file__).with_name("chart.mplstyle"), use_default_template=False)
-    return {**fixed, "font.family": ["sans-serif", *fallbacks], "axes.prop_cycle": cycler(color=COLOURS)}
+    fixed: Any = rc_params_from_file(Path(__file__).with_name("chart.mplstyle"), use_default_template=False)
+    return {**fixed, "font.family": ["sans-serif", *fallbacks], "axes.prop_cycle": f"cycler(color={COLOURS})"}

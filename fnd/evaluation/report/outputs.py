@@ -40,12 +40,14 @@ class Tap:
                 self.taken.append(features(*inputs, **options))
                 return self.taken[-1]
 
+            self.own = {name: value for name, value in vars(self.network).items() if name == "features"}
             vars(self.network)["features"] = noted
         return self
 
     def __exit__(self, *_: object) -> None:
         if isinstance(self.network, Network):
             del vars(self.network)["features"]
+            vars(self.network).update(self.own)
 
     def vectors(self, count: int) -> list[np.ndarray | None]:
         """The vector of each text of the latest batch, or None if the network gave no such thing."""

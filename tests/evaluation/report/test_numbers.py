@@ -10,9 +10,10 @@ from scipy.stats import bootstrap, mannwhitneyu, norm
 from sklearn.metrics import f1_score
 
 from fnd.evaluation.report import intervals, trials
-from fnd.evaluation.report.outputs import SAMPLE, sampled
+from fnd.evaluation.report.outputs import SAMPLE, Tap, sampled
 from fnd.evaluation.report.search import search_charts
 from fnd.evaluation.report.tables import by_group
+from fnd.models import Network
 from fnd.optim.objective import Objective
 from fnd.optim.trial import Trial
 
@@ -51,6 +52,16 @@ def test_the_lead_over_a_rival_agrees_with_scipys_paired_bootstrap():
 def test_a_rare_class_is_kept_whole_in_the_tsne():
     labels = pd.DataFrame({"label": [1] * 30 + [0] * 2000})
     assert labels[sampled(labels)]["label"].value_counts().to_dict() == {0: SAMPLE, 1: 30}
+
+
+def test_a_network_is_left_as_it_was_found():
+    plain, given = Network(), Network()
+    given.features = abs
+    for network in (plain, given):
+        with Tap(SimpleNamespace(network=network)):
+            pass
+    assert "features" not in vars(plain)
+    assert given.features is abs
 
 
 def test_small_sources_are_pooled_and_none_is_lost():
