@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from pathlib import Path
 
+from fnd.data import Corpus
 from fnd.errors import unknown
 from fnd.evaluation.report import ScoringReporter
 from fnd.runs import RunFolder, score_file, score_test_split
@@ -31,9 +32,7 @@ def main(argv: list[str]) -> None:
     kept = not (options.input or options.int8) and checkpoint == folder.best and folder.record()
 
     if options.input:
-        configs = [f"--config={path}" for path in options.config]
-        path = f"--data.path={Path(options.input).expanduser().absolute()}"
-        scores = score_file(detector, corpus_from([*configs, "--data=Files", *data_flags, path]))
+        scores = score_file(detector, labelled_input(options, data_flags))
     else:
         corpus = folder.corpus(options.config, data_flags)
         reporter = ScoringReporter(detector, corpus)
@@ -56,3 +55,10 @@ def parse_with_data(
         if not word.startswith("--data"):
             raise unknown("option", word, known)
     return options, data_flags
+
+
+def labelled_input(options: Namespace, data_flags: Sequence[str]) -> Corpus:
+    """The corpus that `--input` names."""
+    configs = [f"--config={path}" for path in options.config]
+    path = f"--data.path={Path(options.input).expanduser().absolute()}"
+    return corpus_from([*configs, "--data=Files", *data_flags, path])

@@ -10,6 +10,7 @@ from fnd.errors import FndError
 
 # Above 0, so that the order of the texts stays. A steeper one would magnify the network's rounding.
 SLOPES = (0.01, 20.0)
+OFFSET_PRIOR = 4.0  # the precision of a normal prior on the offset, whose deviation is thus 0.5
 CONFIDENCE = 0.95
 
 
@@ -28,8 +29,8 @@ class Calibration(NamedTuple):
         return float(expit(logit(p_fake) * self.slope + self.offset))
 
     @classmethod
-    def fit(cls, logits: Tensor, labels: Tensor, shift: bool = True) -> Self:
-        """Without `shift`, only the slope is fitted, so 0.5 stays where it is."""
+    def fit(cls, logits: Tensor, labels: Tensor, centred: bool = False) -> Self:
+        """If the logits should be `centred` already, it takes more rows to move them far."""
         from scipy.optimize import minimize
 
         raw, fake = logits.cpu().double().numpy(), labels.cpu().numpy() == 1
@@ -41,11 +42,13 @@ class Calibration(NamedTuple):
         def loss(line: np.ndarray) -> tuple[float, np.ndarray]:
             scaled = line[0] * raw + line[1]
             errors = expit(scaled) - targets
-            gradient = np.array([(errors * raw).mean(), errors.mean()])
-            return (np.logaddexp(0, scaled) - targets * scaled).mean(), gradient
+            pull = centred * OFFSET_PRIOR / len(raw) * line[1]
+            gradient = np.array([(errors * raw).mean(), errors.mean() + pull])
+            return (np.logaddexp(0, scaled) - targets * scaled).mean() + pull * line[1] / 2, gradient
 
-        bounds = [SLOPES, (None, None) if shift else (0, 0)]
-        best = minimize(loss, [1.0, 0.0], jac=True, bounds=bounds, method="L-BFGS-B", tol=1e-12)
+        best = minimize(
+            loss, [1.0, 0.0], jac=True, bounds=[SLOPES, (None, None)], method="L-BFGS-B", tol=1e-12
+        )
         return cls(*best.x.tolist(), len(raw))
 
 

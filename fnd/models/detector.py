@@ -308,12 +308,13 @@ class Detector(Predicting):
 
     def _calibrate(self, logits: Tensor, labels: Tensor) -> dict[str, float]:
         """Fit the calibration and the threshold. Returns the network's own loss, and its own threshold."""
-        self.calibration = Calibration.fit(logits, labels, shift=self.skewed or self.fake_weight != 1)
+        even = not self.skewed and self.fake_weight == 1
+        self.calibration = Calibration.fit(logits, labels, centred=even)
         threshold = self.threshold
         if not self._fixed_threshold:
             # A rare class seldom reaches 0.5, however it is weighted: its few rows are learned by heart.
             threshold = best_threshold(logits, labels) if self.skewed else 0.5
-            self.threshold = self.calibration.moved(threshold)
+            self.threshold = 0.5 if even else self.calibration.moved(threshold)
         loss = F.binary_cross_entropy_with_logits(logits.cpu().double(), labels.cpu().double())
         return {"raw_loss": round(loss.item(), 6), "raw_threshold": threshold}
 

@@ -141,7 +141,7 @@ class Ensemble(Estimator):
 
     def _weigh(self, columns: list[torch.Tensor], labels: np.ndarray) -> None:
         """Each member's logits are first brought to one scale, by the slope that would calibrate them."""
-        lines = [Calibration.fit(each, torch.tensor(labels), shift=self.skewed) for each in columns]
+        lines = [Calibration.fit(each, torch.tensor(labels)) for each in columns]
         scaled = torch.stack([line(each) for line, each in zip(lines, columns, strict=True)], dim=1)
         shares = best_shares(scaled.numpy(), labels)
         self._weights = [share * line.slope for share, line in zip(shares, lines, strict=True)]
