@@ -8,11 +8,13 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor
 from torch import distributed as dist
+from torch._utils import _take_tensors
 
 from fnd.errors import FndError
 
 T = TypeVar("T")
 UNUSED, SPARSE, DENSE = range(3)
+BUCKET_BYTES = 25 * 2**20  # as in DistributedDataParallel
 
 
 @lru_cache(maxsize=1)
@@ -57,16 +59,20 @@ def average_gradients(parameters: Iterable[Tensor]) -> None:
     used = [UNUSED if each.grad is None else SPARSE if each.grad.is_sparse else DENSE for each in trained]
     kinds = torch.tensor(used, device=trained[0].device)
     dist.all_reduce(kinds, dist.ReduceOp.MAX)
-    pending = []
+    dense = []
     for parameter, kind in zip(trained, kinds.tolist(), strict=True):
         if kind == SPARSE:
             parameter.grad = _average_rows(parameter)
         elif kind == DENSE:
-            own = torch.zeros_like(parameter) if parameter.grad is None else parameter.grad.to_dense()
-            parameter.grad = own.div_(dist.get_world_size())
-            pending.append(dist.all_reduce(own, async_op=True))
-    for work in pending:
-        work.wait()
+            parameter.grad = (
+                torch.zeros_like(parameter) if parameter.grad is None else parameter.grad.to_dense()
+            )
+            dense.append(parameter.grad)
+    for bucket in _take_tensors(dense, BUCKET_BYTES):  # each exchange has a fixed cost
+        joined = torch.cat([grad.flatten() for grad in bucket]).div_(dist.get_world_size())
+        dist.all_reduce(joined)
+        for grad, mean in zip(bucket, joined.split([grad.numel() for grad in bucket]), strict=True):
+            grad.copy_(mean.view_as(grad))
 
 
 def _average_rows(table: Tensor) -> Tensor:

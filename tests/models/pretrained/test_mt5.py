@@ -114,7 +114,7 @@ def test_cached_and_uncached_trainings_agree(mt5, dino, train, tmp_path, frozen_
 
 def test_ppo_raises_the_reward(mt5, train, monkeypatch):
     rewards, sample = [], PPO.sample
-    monkeypatch.setattr(PPO, "sample", lambda self, batches: rewards.append(sample(self, batches)) or 0.0)
+    monkeypatch.setattr(PPO, "sample", lambda *args: rewards.append(sample(*args)) or 0.0)
     rows = pd.concat([ROWS.assign(text=ROWS["text"] + " city" * copy) for copy in range(10)]).assign(
         Summary="hoax cure"
     )
