@@ -3,7 +3,8 @@
     python -m benchmarks.explain [RUN ...] [--texts 20] [--methods deletion shap] [--part test]
 
 A tenth of the words that the detector reads is deleted: those that weigh most towards its verdict, or random
-ones. `fall` is how far the verdict's log-odds drop. With no RUN, small detectors are trained on Weibo21.
+ones. `fall` is how far the verdict's log-odds drop, and `top_wins` the share of the texts in which it is
+strictly greater for the former. With no RUN, small detectors are trained on 1,500 posts of Weibo21.
 """
 
 import argparse

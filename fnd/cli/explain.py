@@ -13,7 +13,7 @@ from fnd.cli.outputs import checked_outputs
 from fnd.cli.predict import _check_flags, _read, _typed
 from fnd.errors import FndError
 from fnd.evaluation.explain import explain
-from fnd.evaluation.explain.explanation import DEFAULT, MAX_CHARS, check_method
+from fnd.evaluation.explain.explanation import MAX_CHARS, check_method
 from fnd.evaluation.explain.showing import for_terminal, write_explanations_page
 from fnd.models import Detector
 from fnd.runs.parsing import CheckpointParser
@@ -64,7 +64,7 @@ def _parser() -> CheckpointParser:
     add("--image", action="append", help="The image file of each --text, for MT5.")
     add("--input", help="A file of texts, in any format that `Files` reads, or - for standard input.")
     add("--rows", type=int, nargs="+", help="Explain only these rows. The first below the header is 1.")
-    add("--method", default=DEFAULT, help="deletion (the default), shap, gradients or attention.")
+    add("--method", help="deletion (the default), shap, gradients or attention.")
     add("--seed", type=int, default=0, help="Of the orders that shap draws.")
     add("--output", action="append", default=[], help="Write a .html page or a .json file. May be repeated.")
     add("--json", action="store_true", help="Print JSON in place of the coloured text.")

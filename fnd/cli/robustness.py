@@ -1,26 +1,22 @@
 """`fnd robustness`: measure accuracy under attacks and everyday edits."""
 
 import logging
-from argparse import Namespace
-from copy import copy
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-import torch
 from rich.console import Console
 
 from fnd.cli.outputs import checked_outputs
-from fnd.cli.test import FLAGS, parse_with_data
+from fnd.cli.test import FLAGS, labelled_input, parse_with_data
 from fnd.data import write_table
 from fnd.data.table import beyond
 from fnd.errors import FndError
 from fnd.evaluation.robustness import ATTACKS, robustness
 from fnd.evaluation.robustness.measuring import check_settings
 from fnd.evaluation.robustness.showing import for_terminal, write_robustness_page
-from fnd.models import Detector
-from fnd.runs import RunFolder, score_file, score_test_split
-from fnd.runs.parsing import CheckpointParser, corpus_from
+from fnd.runs import RunFolder
+from fnd.runs.parsing import CheckpointParser
+from fnd.runs.scoring import held_out_rows, unseen_rows
 
 log = logging.getLogger(__name__)
 
@@ -48,8 +44,14 @@ def main(argv: list[str]) -> None:
         raise FndError(f"--max_rows must be at least 1, not {options.max_rows}.")
     outputs = checked_outputs(options.output, OUTPUTS)
 
-    detector = parser.detector(options)
-    rows, source = _rows(detector, options, data_flags)
+    detector: Any = parser.detector(options)
+    detector.precompute = lambda rows: None  # a pass over the whole split would undo --max_rows
+    if options.input:
+        rows, _ = unseen_rows(detector, labelled_input(options, data_flags))
+        source = f"{Path(options.input).name}, less the rows seen in training"
+    else:
+        corpus = RunFolder(Path(options.ckpt_path).expanduser().parent).corpus(options.config, data_flags)
+        rows, source = held_out_rows(detector, corpus, "test"), f"The test split of {type(corpus).__name__}"
     rows = rows[~beyond(rows, options.max_rows or len(rows))]
     result = robustness(detector, rows, attacks, options.strengths, options.seed)
     Console(highlight=False).print(for_terminal(result))
@@ -62,24 +64,3 @@ def main(argv: list[str]) -> None:
         else:
             write_robustness_page(path, result, type(detector).__name__, source)
         log.info("Wrote %s.", path)
-
-
-def _rows(detector: Detector, options: Namespace, data_flags: list[str]) -> tuple[pd.DataFrame, str]:
-    """The rows that `fnd test` would score, and what they are."""
-    asked: list[pd.DataFrame] = []
-
-    def note(rows: pd.DataFrame) -> torch.Tensor:
-        asked.append(rows)
-        return torch.zeros(len(rows))
-
-    listener: Any = copy(detector)
-    listener.logits, listener.precompute = note, lambda rows: None
-    if options.input:
-        configs, path = [f"--config={each}" for each in options.config], Path(options.input).expanduser()
-        score_file(
-            listener, corpus_from([*configs, "--data=Files", *data_flags, f"--data.path={path.absolute()}"])
-        )
-        return asked[0], f"{path.name}, less the rows seen in training"
-    corpus = RunFolder(Path(options.ckpt_path).expanduser().parent).corpus(options.config, data_flags)
-    score_test_split(listener, corpus)
-    return asked[0], f"The test split of {type(corpus).__name__}"

@@ -24,7 +24,7 @@ METHODS = {
     "gradients": inside.gradients,
     "attention": inside.attention,
 }
-DEFAULT, FROM_CAPTUM = "deletion", ("shap", "gradients")
+FROM_CAPTUM = ("shap", "gradients")
 UNREAD = -1
 
 Pieces = list[tuple[str, float]]
@@ -52,11 +52,13 @@ class Explanation:
 
 def methods_of(detector: Detector) -> list[str]:
     """The methods that can explain this detector."""
-    possible = {"gradients": inside.has_gradients(detector), "attention": inside.attention_of(detector)}
+    possible = {"gradients": inside.offers_gradients(detector), "attention": inside.attention_of(detector)}
     return [method for method in METHODS if possible.get(method, True)]
 
 
-def check_method(detector: Detector, method: str) -> None:
+def check_method(detector: Detector, method: str | None) -> None:
+    if method is None:
+        return
     if method not in METHODS:
         raise unknown("method", method, methods_of(detector))
     if method not in (possible := methods_of(detector)):
@@ -87,13 +89,14 @@ def explain(
         detector: A trained detector.
         text: The text, as `predict` takes it.
         title: Its headline.
-        method: `deletion` (the default), `shap`, `gradients` or `attention`.
+        method: `deletion`, `shap`, `gradients` or `attention`. By default the first, or the second where no
+            single deletion moves the score.
         image: The file of its image, which stays as it is.
         columns: The cells of the detector's `extra_columns`, which stay as they are.
         seed: Of the orders that `shap` draws.
     """
-    method, title = method or DEFAULT, title or ""
     check_method(detector, method)
+    title = title or ""
     if seed < 0:
         raise FndError(f"`seed` cannot be negative, as {seed} is.")
     if not (isinstance(text, str) and isinstance(title, str)):
@@ -105,10 +108,12 @@ def explain(
     verdict = detector.judge(row).iloc[0]
 
     typed = Passage.of(title, text, row.drop(columns=["title", "text"]).iloc[0].to_dict())
-    phrases, weights = _weighed(detector, typed, method, seed)
+    phrases, weights = _weighed(detector, typed, used := method or "deletion", seed)
+    if not (method or weights.any()) and (phrases != UNREAD).any() and find_spec("captum"):
+        phrases, weights = _weighed(detector, typed, used := "shap", seed)  # a tree may need no one word
     said = float(verdict["p_fake"]), str(verdict["prediction"]), str(verdict["warning"])
     read = int((phrases != UNREAD).sum())
-    return Explanation(*said, method, len(typed), read, *_pieces(typed, phrases, weights))
+    return Explanation(*said, used, len(typed), read, *_pieces(typed, phrases, weights))
 
 
 def _weighed(detector: Detector, typed: Passage, method: str, seed: int) -> tuple[np.ndarray, np.ndarray]:

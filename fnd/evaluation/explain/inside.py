@@ -9,9 +9,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from fnd.errors import FndError
 from fnd.evaluation.explain.deleting import Weights
 from fnd.evaluation.explain.passage import Passage
-from fnd.evaluation.explain.probe import Probe, require_gradient, streams, tables, twin
+from fnd.evaluation.explain.probe import Probe, has_gradient, streams, tables, twin
 from fnd.evaluation.explain.reading import NO_WORD, token_owners
 from fnd.features.sequences import PADDING
 from fnd.models import Detector
@@ -22,7 +23,7 @@ from fnd.models.mt5.network import MT5Network
 STEPS, TRANSFORMER_STEPS = 64, 16
 
 
-def has_gradients(detector: Detector) -> bool:
+def offers_gradients(detector: Detector) -> bool:
     """Words that also reach the verdict through a bag would get only a part of their weight."""
     return bool(tables(detector)) and not any(isinstance(module, Bag) for module in detector.modules())
 
@@ -31,22 +32,20 @@ def gradients(detector: Detector, passage: Passage, seed: int) -> Weights:
     """Each word has a gate, which takes its tokens' vectors from the blank token's (0) to their own (1)."""
     from captum.attr import IntegratedGradients
 
-    probe, owners, features = (
-        Probe(detector),
-        token_owners(detector, passage),
-        detector.encoded(passage.rows()),
-    )
+    if not has_gradient(detector, rows := passage.rows()):
+        raise FndError(
+            "This detector's verdict has no gradient in token vectors. Choose from: deletion, shap."
+        )
+    probe, owners, features = Probe(detector), token_owners(detector, passage), detector.encoded(rows)
     tokenizer = getattr(detector.featurizer, "tokenizer", None)
-    blank = (tokenizer.mask_token_id or tokenizer.pad_token_id or 0) if tokenizer else PADDING
+    blank = (tokenizer.mask_token_id or tokenizer.unk_token_id or 0) if tokenizer else PADDING
 
     def logits(gates: Tensor) -> Tensor:
         def gated(table: nn.Embedding, stream: int, vectors: Tensor) -> Tensor:
             opened = F.pad(gates, (0, 1), value=1)[:, owners[stream], None]  # NO_WORD is the last
             return table.weight[blank].lerp(vectors, opened.to(vectors))
 
-        return require_gradient(
-            probe(features.take(np.zeros(len(gates), int)), gated).cpu(), "deletion, shap"
-        )
+        return probe(features.take(np.zeros(len(gates), int)), gated).cpu()
 
     values = IntegratedGradients(logits).attribute(
         torch.ones(1, len(passage)),

@@ -4,10 +4,11 @@ from collections.abc import Callable
 from copy import copy, deepcopy
 from typing import Any
 
+import numpy as np
+import pandas as pd
 import torch
 from torch import Tensor, nn
 
-from fnd.errors import FndError
 from fnd.features import Tokens
 from fnd.features.posts import PostBatch
 from fnd.models import Detector, Ensemble
@@ -27,9 +28,9 @@ def streams(inputs: Any) -> list[Tokens]:
         return [inputs]
     if isinstance(inputs, PostBatch):  # its summary is a target
         return [inputs.text]
-    parts = (
-        inputs.values() if isinstance(inputs, dict) else inputs if isinstance(inputs, tuple | list) else ()
-    )
+    if isinstance(inputs, dict):
+        inputs = list(inputs.values())
+    parts = inputs if isinstance(inputs, tuple | list) else ()
     return [tokens for part in parts for tokens in streams(part)]
 
 
@@ -37,11 +38,8 @@ def tables(detector: Detector) -> list[nn.Embedding]:
     """Where the detector looks up its tokens' vectors. An ensemble's are its members' own affair."""
     network = detector.network
     if isinstance(network, EncoderNetwork | MT5Network):
-        return [
-            (
-                network.t5.encoder if isinstance(network, MT5Network) else network.encoder
-            ).get_input_embeddings()
-        ]
+        encoder: Any = network.t5.encoder if isinstance(network, MT5Network) else network.encoder
+        return [encoder.get_input_embeddings()]
     if isinstance(detector, Ensemble):
         return []
     return [
@@ -100,9 +98,9 @@ class Probe:
         return change(output) if output.ndim == 3 else batch.pack(change(batch.pad(output)))
 
 
-def require_gradient(logits: Tensor, others: str) -> Tensor:
-    if not logits.requires_grad:
-        raise FndError(
-            f"This detector's verdict has no gradient in its token vectors. Choose from: {others}."
-        )
-    return logits
+def has_gradient(detector: Detector, rows: pd.DataFrame) -> bool:
+    """Whether the verdict has one in token vectors. A user's table may hold something else."""
+    if not tables(detector):
+        return False
+    inputs = detector.encoded(rows[:1]).take(np.arange(1))
+    return Probe(detector)(inputs, lambda *given: given[-1].detach().requires_grad_()).requires_grad

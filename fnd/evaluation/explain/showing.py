@@ -16,10 +16,10 @@ STRONGEST, TAIL = 8, 300  # pieces listed, and characters shown of a stretch tha
 ATTENTION = "#00916e"
 DARKEST = 0.62  # of the colour, on which dark text is still easy to read
 MEANINGS = {
-    "deletion": "how far the log-odds of fake fall when that word alone is deleted",
-    "shap": "that word's Shapley value in the log-odds of fake, against deleting it",
-    "gradients": "that word's integrated gradient of the log-odds of fake, from a blank token",
-    "attention": "that word's share of the attention, which says where the network looks and not why",
+    "deletion": "how far the log-odds of fake fall when it alone is deleted",
+    "shap": "its Shapley value in the log-odds of fake, against deleting it",
+    "gradients": "its integrated gradient of the log-odds of fake, from a blank token",
+    "attention": "its share of the attention, which says where the network looks and not why",
 }
 # What would command the terminal or reorder the line. A carriage return before a line feed is just dropped.
 _CONTROL = regex.compile(r"(?V1)[[\p{Cc}\p{Cs}\u202a-\u202e\u2066-\u2069]--[\n\t]]")
@@ -83,13 +83,12 @@ def for_terminal(name: str, explanation: Explanation) -> Group:
 
 
 def write_explanations_page(path: Path, explanations: Mapping[str, Explanation], detector: str) -> None:
-    method = next(iter(explanations.values())).method
     write_page(
         path,
         "evaluation/explain/page.html",
         explanations=explanations,
         detector=detector,
-        meaning=MEANINGS[method],
+        meanings={each.method: MEANINGS[each.method] for each in explanations.values()},
         painted=painted,
         rankings=rankings,
         summary=summary,

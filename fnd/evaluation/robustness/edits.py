@@ -1,8 +1,8 @@
 """Everyday edits of a text. A strength is a share of its words, and a greater one adds further edits."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from random import Random
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,8 @@ from fnd.models import Detector
 ROWS_AT_ONCE = 500
 
 
-class Edit(NamedTuple):
+@dataclass(frozen=True)
+class Edit:
     """A change to single words, and the places in a word at which it can be made."""
 
     places: Callable[[str], Sequence[int]]
@@ -36,7 +37,7 @@ class Edit(NamedTuple):
 
 
 def _typo(word: str, at: int, rng: Random) -> str:
-    first, second = word[at : at + 2]
+    first, second = word[at], word[at + 1]
     slips = [first, second, first + first + second, first + second + second]
     return word[:at] + rng.choice(slips + [second + first] * 2 * (first != second)) + word[at + 2 :]
 

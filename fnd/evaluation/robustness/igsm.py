@@ -9,7 +9,7 @@ import pandas as pd
 import torch
 from torch import Tensor, nn
 
-from fnd.evaluation.explain.probe import Probe, require_gradient, streams
+from fnd.evaluation.explain.probe import Probe, streams
 from fnd.models import Detector
 
 STEPS, STEP = 10, 1 / 4  # a step is this share of the bound
@@ -59,7 +59,6 @@ class IGSM:
             if step == STEPS or not stands.any():
                 break
             # The loss's gradient has the logit's signs, but vanishes where the detector is sure.
-            require_gradient(found, "typos, case, lookalikes, truncation")
             wrongward = 1.0 - 2.0 * fake[standing]
             slopes = torch.autograd.grad(found, list(tried.values()), wrongward, materialize_grads=True)
             for (key, move), slope in zip(tried.items(), slopes, strict=True):

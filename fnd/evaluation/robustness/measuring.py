@@ -15,7 +15,7 @@ from torch import Tensor
 
 from fnd.data.extra import with_columns
 from fnd.errors import FndError, unknown
-from fnd.evaluation.explain.probe import tables
+from fnd.evaluation.explain.probe import has_gradient
 from fnd.evaluation.robustness import edits
 from fnd.evaluation.robustness.igsm import igsm_logits
 from fnd.evaluation.robustness.rewiring import degrees, rewired_logits
@@ -130,7 +130,7 @@ def check_settings(attacks: Sequence[str] | None, strengths: Sequence[float] | N
 
 def _inapplicable(detector: Detector, rows: pd.DataFrame) -> dict[str, str]:
     kind, reasons = type(detector).__name__, {}
-    if not tables(detector):
+    if not has_gradient(detector, rows):
         reasons["igsm"] = f"{kind} has no token vectors of its own"
     if not isinstance(detector.featurizer, TextGraph):
         reasons["rewiring"] = f"{kind} is no graph model"

@@ -74,6 +74,14 @@ def test_shapley_values_split_an_interaction_evenly():
     assert weighed(found.pieces) == [("shocking", 3), ("miracle", 1.5), ("council", -2.25)]
 
 
+def test_the_default_turns_to_shap_where_no_single_word_is_needed():
+    capped = copy(tally())
+    capped.forward = lambda inputs: tally()(inputs).clamp(max=1)
+    found = explain(capped, "miracle miracle")
+    assert (found.method, weighed(found.pieces)) == ("shap", [("miracle", 0.5)] * 2)
+    assert weighed(explain(capped, "miracle miracle", method="deletion").pieces) == []
+
+
 @pytest.mark.parametrize("method", SIGNED)
 def test_words_beyond_the_detectors_limit_are_not_pulled_in(method, monkeypatch):
     monkeypatch.setattr(tally().featurizer, "max_tokens", 2)
@@ -142,7 +150,7 @@ def test_gradients_add_up_and_leave_the_detector_and_its_cache_alone(name, monke
     def blank(table, stream, vectors):
         own = torch.ones(vectors.shape[1], 1, dtype=torch.bool)
         own[{"bert": [0, -1], "mt5": [-1], "qclstm": []}[name]] = False
-        return table.weight[0].where(own, vectors)
+        return table.weight[int(name != "qclstm")].where(own, vectors)
 
     empty = Probe(detector)(detector.encoded(rows).take(np.arange(1)), blank)
     assert abs(before - empty) > 0.001

@@ -1,3 +1,4 @@
+from copy import copy
 from random import Random
 
 import numpy as np
@@ -137,6 +138,12 @@ def test_what_each_edit_does():
     }
     half, most = edits.edited(edits.truncation, table("c d e f", title="a b"), [0.5, 0.8], Random(0))
     assert [rows.iloc[0, :2].tolist() for rows in (half, most)] == [["a b", "c "], ["a ", ""]]
+
+
+def test_igsm_is_left_out_where_a_users_vectors_have_no_gradient():
+    stepwise = copy(tally())
+    stepwise.forward = lambda inputs: tally()(inputs).detach()
+    assert "igsm" in robustness(stepwise, ROWS[:2], strengths=[0]).skipped
 
 
 def test_what_does_not_apply_is_said():
