@@ -16,6 +16,7 @@ from fnd.evaluation.compare.job import Task, TestOn, corpus_of, other_tests
 from fnd.evaluation.compare.spaces import check_search
 from fnd.evaluation.compare.transfer import mark, overlap
 from fnd.models import Detector
+from fnd.models.pretrained.base import Pretrained
 from fnd.optim.trial import quiet
 from fnd.runs.config import RunConfig
 
@@ -95,7 +96,11 @@ class Grid:
             with about(f"the detector {detector!r}"):
                 for rows in (corpus.table, *others.values()):
                     with_columns(rows, self._detectors[detector].extra_columns)
-                deepcopy(self._detectors[detector]).settle(corpus)
+                (trial := deepcopy(self._detectors[detector])).settle(corpus)
+                if isinstance(
+                    trial, Pretrained
+                ):  # its tokenizer must know the language, and images must open
+                    trial.share_work(corpus, lambda key, compute: compute())
         self.targets[name] = {other: mark(rows) for other, rows in others.items()}
 
     def _test_on(self, corpus: str) -> TestOn:

@@ -126,7 +126,7 @@ class Ledger:
         record = json.loads(as_json(self.settings | {"runs": list(self.rows.values())}))
         self.folder.update_record(visit=self.visit, **record)
         self.results = Results(record)
-        self.results.write(self.folder.path, final=False)
+        self.results.write_runs(self.folder.path)
 
 
 def _essential(settings: Any) -> Any:

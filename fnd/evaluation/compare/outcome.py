@@ -104,17 +104,18 @@ class Results:
         """The tables and the notes as `text`, `markdown` or `latex`."""
         return FORMATS[style](self.tables(), self.notes)
 
-    def write(self, folder: Path, final: bool = True) -> None:
-        """The tables of runs and their summary and, if `final`, the others."""
+    def write_runs(self, folder: Path) -> None:
         with quiet():
             write_table(self.runs, folder / "runs.csv")
             write_table(self.summary, folder / "summary.csv")
             if len(self.transfers):
                 write_table(self.transfers, folder / "transfer.csv")
-            if final:
-                write_table(self.tests, folder / "tests.csv")
-                for name, style in TABLE_FILES.items():
-                    write_text(folder / name, self.render(style))
+
+    def write_tables(self, folder: Path) -> None:
+        with quiet():
+            write_table(self.tests, folder / "tests.csv")
+        for name, style in TABLE_FILES.items():
+            write_text(folder / name, self.render(style))
 
     def _labelled(self, table: pd.DataFrame) -> pd.DataFrame:
         return table.assign(scaled_down=self.scale) if self.scale else table

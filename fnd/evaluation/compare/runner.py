@@ -56,7 +56,7 @@ def conduct(design: Design, run_dir: str | Path | None, hardware: Hardware) -> R
             raise
         finally:
             results.close()
-            ledger.results.write(folder.path)
+            ledger.results.write_tables(folder.path)
         write_report(folder.path)
         return ledger.results
 

@@ -36,7 +36,9 @@ def test_the_tables_equal_scipy_on_the_rows_of_runs_csv(tmp_path):
     means = {"a": 0.8, "b": 0.7, "c": 0.8, "d": 0.9}
     scores = {name: random.normal(mean, 0.02, 9).round(6).tolist() for name, mean in means.items()}
     scores["c"][4] = None
-    made(scores, ("one", "two"), reference={"detector": "c"}).write(tmp_path)
+    results = made(scores, ("one", "two"), reference={"detector": "c"})
+    results.write_runs(tmp_path)
+    results.write_tables(tmp_path)
     runs, summary, tests = (pd.read_csv(tmp_path / f"{name}.csv") for name in ("runs", "summary", "tests"))
     wide = runs.pivot(index=["corpus", "seed"], columns="detector", values="test/accuracy")
     for row in summary.to_dict("records"):

@@ -13,7 +13,9 @@ from fnd.data import Files
 from fnd.errors import FndError
 from fnd.evaluation.compare import results, transfer
 from fnd.evaluation.compare.cell import ComparisonFolder
+from fnd.evaluation.report import building
 from tests.data.invented import texts
+from tests.models.pretrained.tiny import save_encoder
 
 FAST = {"class_path": "TfidfLinear", "init_args": {"char_ngrams": 0}}
 
@@ -37,11 +39,20 @@ def command(tmp_path, monkeypatch):
     return run
 
 
+@pytest.fixture
+def reported(monkeypatch):
+    """The names of the folders whose report was asked for."""
+    names = []
+    monkeypatch.setenv("FND_REPORT", "1")
+    monkeypatch.setattr(building, "build_report", lambda folder, **_: names.append(Path(folder).name))
+    return names
+
+
 def files(path, **arguments):
     return {"class_path": "Files", "init_args": {"path": path, "split": "random"} | arguments}
 
 
-def test_another_corpus_is_scored_without_overlap_and_without_training_again(command, capsys):
+def test_another_corpus_is_scored_without_overlap_and_without_training_again(command, reported, capsys):
     stories(40, 0).to_csv("home.csv", index=False)
     home = Files("home.csv", split="random")
     seen, unseen = home.rows("train")["text"], stories(20, 1)
@@ -51,6 +62,7 @@ def test_another_corpus_is_scored_without_overlap_and_without_training_again(com
     corpora = {"home": files("home.csv"), "absent": files("absent.csv")}
     assert command("--only=home", detectors={"a": FAST}, corpora=corpora) == 0
     assert results("out").runs["state"].tolist() == ["done", "pending"]
+    assert reported == ["seed0", "out"]
     best = Path("out/cells/home/a/none/seed0/best.ckpt")
     trained = best.stat().st_mtime_ns
 
@@ -119,7 +131,7 @@ def test_a_scaled_run_is_capped_labelled_everywhere_and_kept_apart(command, caps
     assert "holds runs with --scale_down rows=20," in capsys.readouterr().err
 
 
-def test_a_folder_of_the_first_release_opens_and_resumes(command, news):
+def test_a_folder_of_the_first_release_opens_and_resumes(command, reported, news):
     shutil.copytree(Path(__file__).with_name("format_1"), "out")
     shutil.copy(Path(__file__).with_name("format_1.yaml"), "c.yaml")
     news.to_csv("news.csv", index=False)
@@ -136,6 +148,15 @@ def test_a_folder_of_the_first_release_opens_and_resumes(command, news):
         (stopped / "run.json").read_text().replace('ished": true', 'ished": false')
     )
     assert command() == 0
+    assert reported == ["out"]  # of a row, only the first split gets its own
     after = results("out").runs
     assert after["test/auc"].equals(before.runs["test/auc"])
     assert after["parameters"].notna().tolist() == [False, False, True, False]
+
+
+def test_a_backbone_for_another_language_is_refused_before_any_training(command, tmp_path, capsys):
+    stories(20, 0).to_csv("home.csv", index=False)
+    bert = {"class_path": "BERT", "init_args": {"backbone": save_encoder(tmp_path / "bert", ["other words"])}}
+    assert command(detectors={"b": bert}, corpora={"home": files("home.csv")}) == 2
+    assert "unknown tokens" in capsys.readouterr().err
+    assert not Path("out").exists()
