@@ -126,8 +126,12 @@ class Family:
                 server.terminate()
 
     def calibrate(self):
-        files = f"--input={self._file('titles', SMALL, unseen=True)}", f"--output={self.folder / 'new.ckpt'}"
-        self._on_checkpoint("calibrate", "titles", *files, texts=SMALL)
+        count = max(self._count("articles") // 4, FEWEST_TRAINED)
+        files = (
+            f"--input={self._file('articles', count, unseen=True)}",
+            f"--output={self.folder / 'new.ckpt'}",
+        )
+        self._on_checkpoint("calibrate", "articles", *files, texts=count)
 
     def explain(self):
         self._on_checkpoint("explain", "one title", f"--text={self.one}", texts=1)
