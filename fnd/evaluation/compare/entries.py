@@ -42,7 +42,7 @@ def read_entries(kind: str, given: Any) -> tuple[dict[str, Any], dict[str, dict[
         with about(f"the {kind} {name!r}"):
             entry = deepcopy(entry)  # YAML's aliases are one object
             entries[name] = entry = _search(entry) if kind == "search" else _section(entry, kind)
-            options[name] = {key: entry.pop(key) for key in OPTIONS.get(kind, ()) if key in entry}
+            options[name] = {key: entry.pop(key) for key in OPTIONS.get(kind, ()) if entry and key in entry}
             for argument, home in RESERVED.get(kind, {}).items():
                 if entry and entry["init_args"].get(argument) is not None:
                     raise FndError(

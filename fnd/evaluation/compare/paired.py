@@ -37,7 +37,7 @@ def paired_tests(runs: pd.DataFrame, metric: str, reference: Mapping[str, str]) 
         differences = [(ours - theirs).to_numpy() for ours in rivals.values()]
         tests = [_test(each[~np.isnan(each)]) for each in differences]
         adjusted = holm(np.array([test["p"] for test in tests]))
-        needed = pairs_needed(np.count_nonzero(~np.isnan(adjusted)))
+        needed = pairs_needed(int(np.isfinite(adjusted).sum()))
         for names, each, test, p_holm in zip(rivals, differences, tests, adjusted, strict=True):
             verdict = TOO_FEW if test["pairs"] < needed else "undecided"
             if p_holm < ALPHA:
