@@ -96,7 +96,8 @@ class Files(Corpus):
     def record(self) -> dict[str, Any]:
         named = {role: self.reader.given[role] for role in ("text", "title", "image")}
         return super().record() | {
-            "columns": {role: str(name) for role, name in named.items() if name is not None}
+            "columns": {role: str(name) for role, name in named.items() if name is not None},
+            "labels": self.reader.label_values,
         }
 
     def read(self) -> pd.DataFrame:

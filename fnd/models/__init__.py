@@ -21,6 +21,7 @@ from fnd.models.estimator import Estimator
 from fnd.models.graph import GAT, RGCN, RGT, SGC
 from fnd.models.hnn import HNN
 from fnd.models.mt5 import MT5
+from fnd.models.nbsvm import NBSVM
 from fnd.models.network import Network
 from fnd.models.qclstm import QCLSTM
 from fnd.models.rivals import CNN, CNNLSTM, LSTM, RNN, BiLSTM
@@ -38,6 +39,7 @@ __all__ = [
     "KNN",
     "LSTM",
     "MT5",
+    "NBSVM",
     "QCLSTM",
     "RGCN",
     "RGT",

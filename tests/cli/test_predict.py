@@ -94,6 +94,7 @@ def test_a_shared_tasks_columns_and_labels(fnd):
     Path("task.csv").write_text(f"ID,text,prediction\n007,{TEXTS[0]},?\n008,{TEXTS[1]},?\n")
     command = f"{PREDICT} --input task.csv --columns id,label=prediction"
     assert fnd(f"{command} --fake_label F --real_label 01").out == "id,label\n007,F\n008,01\n"
+    assert fnd(f"{command} --corpus_labels").out == "id,label\n007,fake\n008,real\n"
     detector = load("a.ckpt")
     detector.data_record["labels"] = {"fake": ["0"], "real": ["1", "2"]}
     detector.save("a.ckpt")

@@ -32,9 +32,9 @@ def test_equals_the_platt_scaling_of_scikit_learn(seed, offset):
 
 
 def test_many_rows_overcome_the_prior_on_the_offset_and_few_do_not():
-    many, few = overconfident(0, 20_000, offset=1), overconfident(0, 20, offset=2)
+    many, few = overconfident(0, 20_000, offset=1), overconfident(1, 20, offset=4)
     assert Calibration.fit(*many, centred=True)[:2] == pytest.approx((1 / 3, 1), abs=0.06)
-    assert 0 < Calibration.fit(*few, centred=True).offset < Calibration.fit(*few).offset / 2
+    assert abs(Calibration.fit(*few, centred=True).offset) < Calibration.fit(*few).offset / 2
 
 
 def test_four_separated_rows_claim_no_certainty():

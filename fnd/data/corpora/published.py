@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
 import pandas as pd
@@ -10,7 +11,7 @@ from fnd.data.corpus import Corpus
 from fnd.data.reading import names
 from fnd.data.reading.cells import as_text
 from fnd.data.reading.formats import read_table
-from fnd.data.reading.labels import spelling
+from fnd.data.reading.labels import spelling, values_by_class
 from fnd.data.reading.sources import File, unfold
 from fnd.errors import FndError
 from fnd.storage import cache_dir
@@ -18,6 +19,8 @@ from fnd.storage import cache_dir
 
 class Published(Corpus):
     """A corpus with a known layout."""
+
+    _label_values: Mapping[str, list[str]] = {}
 
     layout = ""  # what to get, where, and how to lay it out
     downloads: Mapping[str, str] = {}  # the authors' address of each file, and its SHA-256
@@ -68,7 +71,14 @@ class Published(Corpus):
         labels = words.map({spelling(value): meaning for value, meaning in meanings.items()})
         if labels.isna().any():
             raise self.wrong(f"{where} has the unknown label {words[labels.isna()].iloc[0][:40]!r}.")
+        self._label_values = {
+            name: sorted({*found, *self._label_values.get(name, ())})  # of all its files
+            for name, found in values_by_class(values, labels).items()
+        }
         return labels.astype("int64")
+
+    def record(self) -> dict[str, Any]:
+        return super().record() | {"labels": dict(self._label_values)}
 
     def _download(self) -> Path:
         import pooch

@@ -26,7 +26,6 @@ from fnd.models.mt5.stages import BestOfStage, require_suitable
 from fnd.models.pretrained.base import Pretrained, rate
 from fnd.models.pretrained.memory import require_memory
 from fnd.models.stopping import BestEpoch
-from fnd.models.tables import table_of
 from fnd.optim.space import LogUniform, Uniform
 from fnd.text import strings
 
@@ -327,13 +326,21 @@ class MT5(Pretrained):
         images: Iterable[Any] | None = None,
     ) -> list[str]:
         """The summary that follows each text's verdict. It takes what `predict` takes."""
+        return self.judge_and_summarize(self.rows_of(texts, titles, images))["summary"].tolist()
 
-        def write(posts: Any) -> list[str]:
+    def judge_and_summarize(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """What `judge` gives, and the `summary`, from one reading of each text."""
+
+        def write(posts: Any) -> Iterable[tuple[float, str]]:
             memory = self.network.read(posts)
-            fake = self.network.head(self.network.first_state(memory)).sigmoid() >= self.threshold
-            return decoded(self.featurizer.tokenizer, self.network.write(memory, fake, self.summary_tokens))
+            logits = self.network.head(self.network.first_state(memory))
+            fake = self.calibration(logits).sigmoid() >= self.threshold
+            said = decoded(self.featurizer.tokenizer, self.network.write(memory, fake, self.summary_tokens))
+            return zip(logits.tolist(), said, strict=True)
 
-        return self.map_rows(write, table_of(texts, titles, images))
+        pairs, marks = self.map_and_mark(write, rows)
+        verdicts = self.verdicts([logit for logit, _ in pairs], marks)
+        return verdicts.assign(summary=[summary for _, summary in pairs])
 
 
 def _has_summaries(corpus: Corpus) -> bool:

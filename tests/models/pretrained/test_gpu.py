@@ -8,7 +8,7 @@ from lightning.pytorch import Callback
 
 import fnd
 from fnd.errors import FndError
-from fnd.models import BERT, Detector
+from fnd.models import BERT, CNNBiLSTM, Detector, EncoderKernel
 from fnd.models.arguments import argument_names
 from fnd.models.encoder.stacks import BertStack
 from fnd.optim import MetaheuristicSearch
@@ -24,10 +24,17 @@ def build(bert, mt5, dino):
     given = {
         "BERT": {"backbone": bert, "lr": 3e-3, "head_lr": 1e-2},
         "RoBERTa": {"backbone": bert, "trained_layers": "all", "lr": 3e-3},
+        "EncoderKernel": {"backbone": bert},
+        "Ensemble": {
+            "members": [CNNBiLSTM(batch_size=4), EncoderKernel(backbone=bert), BERT(backbone=bert)],
+            "refit": True,
+        },
         "MT5": QUICK | {"backbone": mt5, "vision_backbone": dino, "phase_epochs": [5, 1, 1]},
     }
 
     def built(name):
+        if name == "XGBoost":
+            pytest.importorskip("xgboost")
         small = {"batch_size": 4} if "batch_size" in argument_names(DETECTORS[name]) else {}
         return DETECTORS[name](**small, **given.get(name, {}))
 

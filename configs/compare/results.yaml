@@ -1,0 +1,40 @@
+# fnd compare --config configs/compare/results.yaml --run_dir runs/results --only weibo21 --only CNNBiLSTM
+# The table in docs/results.md. Each corpus comes with the split that the papers use, and with near-duplicates grouped.
+detectors:
+  TfidfLinear: {class_path: TfidfLinear, seeds: 3, searches: [none]}
+  fastest: {config: configs/recommended/fastest.yaml, seeds: 3, searches: [none]}
+  best_cpu: {config: configs/recommended/best_cpu.yaml, searches: [none], corpora: [politifact, politifact_grouped]}
+  CNNBiLSTM: {class_path: CNNBiLSTM, seeds: 3}
+  HNN: {class_path: HNN, seeds: 3, searches: [none]}
+  QCLSTM: {class_path: QCLSTM, seeds: 3, searches: [none]}
+  DBN: {class_path: DBN, seeds: 3, searches: [none]}
+  CNN: {class_path: CNN, seeds: 3, searches: [none], corpora: &main [weibo21, weibo21_grouped, politifact, politifact_grouped]}
+  RNN: {class_path: RNN, seeds: 3, searches: [none], corpora: *main}
+  LSTM: {class_path: LSTM, seeds: 3, searches: [none], corpora: *main}
+  BiLSTM: {class_path: BiLSTM, seeds: 3, searches: [none], corpora: *main}
+  CNNLSTM: {class_path: CNNLSTM, seeds: 3, searches: [none], corpora: *main}
+  Autoencoder: {class_path: Autoencoder, seeds: 3, searches: [none], corpora: *main}
+  SGC: {class_path: SGC, seeds: 3, searches: [none], corpora: *main}
+  GAT: {class_path: GAT, seeds: 3, searches: [none], corpora: *main}
+  RGCN: {class_path: RGCN, seeds: 3, searches: [none], corpora: *main}
+  RGT: {class_path: RGT, seeds: 3, searches: [none], corpora: *main}
+searches:
+  none: null
+  IHOA: configs/search/ihoa.yaml
+corpora:
+  weibo21: {config: configs/data/weibo21.yaml, init_args: {split: random}}
+  weibo21_grouped: {config: configs/data/weibo21.yaml, init_args: {split: grouped}}
+  politifact: {config: configs/data/politifact.yaml, init_args: {split: random}}
+  politifact_grouped: {config: configs/data/politifact.yaml, init_args: {split: grouped}}
+  isot: {config: configs/data/isot.yaml, init_args: {split: random}}
+  isot_grouped: {config: configs/data/isot.yaml, init_args: {split: grouped}}
+  liar: {config: configs/data/liar.yaml, init_args: {split: official}}
+  liar_grouped: {config: configs/data/liar.yaml, init_args: {split: grouped}}
+  gossipcop: {config: configs/data/gossipcop.yaml, init_args: {split: random}}
+  gossipcop_grouped: {config: configs/data/gossipcop.yaml, init_args: {split: grouped}}
+  buzzfeed: {config: configs/data/buzzfeed.yaml, init_args: {split: random}}
+  buzzfeed_grouped: {config: configs/data/buzzfeed.yaml, init_args: {split: grouped}}
+  weibo21_official: {config: configs/data/weibo21.yaml, init_args: {split: official}}
+seeds: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]
+reference: TfidfLinear
+reports: none
