@@ -12,7 +12,7 @@ from fnd.startup import collector_paused
 if TYPE_CHECKING:
     from fnd.models import Detector
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Notices (rows dropped, columns chosen) decide whether a score can be trusted, so they show by default.
 _log = logging.getLogger(__name__)

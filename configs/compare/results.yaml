@@ -3,7 +3,7 @@
 detectors:
   TfidfLinear: {class_path: TfidfLinear, seeds: 3, searches: [none]}
   fastest: {config: configs/recommended/fastest.yaml, seeds: 3, searches: [none]}
-  best_cpu: {config: configs/recommended/best_cpu.yaml, searches: [none], corpora: [politifact, politifact_grouped]}
+  best_cpu: {config: configs/recommended/best_cpu.yaml, searches: [none]}
   CNNBiLSTM: {class_path: CNNBiLSTM, seeds: 3}
   HNN: {class_path: HNN, seeds: 3, searches: [none]}
   QCLSTM: {class_path: QCLSTM, seeds: 3, searches: [none]}
@@ -18,6 +18,23 @@ detectors:
   GAT: {class_path: GAT, seeds: 3, searches: [none], corpora: *main}
   RGCN: {class_path: RGCN, seeds: 3, searches: [none], corpora: *main}
   RGT: {class_path: RGT, seeds: 3, searches: [none], corpora: *main}
+  BERT: {class_path: BERT, seeds: 1, searches: [none], corpora: [weibo21, weibo21_grouped, weibo21_official, politifact, politifact_grouped]}
+  RoBERTa: {class_path: RoBERTa, seeds: 1, searches: [none], corpora: *main}
+  MT5:
+    class_path: MT5
+    init_args: {backbone: google/flan-t5-small, phase_epochs: [2, 1, 1]}
+    seeds: 1
+    searches: [none]
+    corpora: [politifact, politifact_grouped]
+  LogisticRegression: {class_path: LogisticRegression, seeds: 3, searches: [none], corpora: *main}
+  SVM: {class_path: SVM, seeds: 3, searches: [none], corpora: *main}
+  KNN: {class_path: KNN, seeds: 3, searches: [none], corpora: *main}
+  DecisionTree: {class_path: DecisionTree, seeds: 3, searches: [none], corpora: *main}
+  RandomForest: {class_path: RandomForest, seeds: 3, searches: [none], corpora: *main}
+  AdaBoost: {class_path: AdaBoost, seeds: 3, searches: [none], corpora: *main}
+  XGBoost: {class_path: XGBoost, seeds: 3, searches: [none], corpora: *main}
+  ELM: {class_path: ELM, seeds: 3, searches: [none], corpora: *main}
+  DSC: {class_path: DSC, seeds: 3, searches: [none], corpora: *main}
 searches:
   none: null
   IHOA: configs/search/ihoa.yaml

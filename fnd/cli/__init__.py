@@ -1,6 +1,7 @@
 """The `fnd` and `lightning` commands. A command's file is imported only when it runs, since Lightning takes
 seconds to load."""
 
+import gc
 import logging
 import os
 import signal
@@ -9,6 +10,7 @@ from importlib import import_module
 
 from fnd import __version__
 from fnd.errors import FndError, unknown
+from fnd.startup import collector_paused
 
 COMMANDS = {
     "fit": "Train a detector, after a search if the config has one.",
@@ -42,7 +44,10 @@ def main(argv: list[str] | None = None) -> int:
     try:
         if command not in COMMANDS:
             raise unknown("command", command, COMMANDS)
-        module = import_module(f"fnd.cli.{command}")
+        with collector_paused():
+            module = import_module(f"fnd.cli.{command}")
+            if argv is None:  # the process is the command's own, so what was imported lasts until it ends
+                gc.freeze()
         for name in ("lightning.pytorch", "lightning.fabric"):
             logging.getLogger(name).setLevel(logging.WARNING)
         module.main(arguments)

@@ -9,8 +9,8 @@ import pandas as pd
 from rich.console import Console
 from rich.progress import track
 
+from fnd.cli.inputs import check_input, open_input
 from fnd.cli.outputs import checked_outputs
-from fnd.cli.predict import _check_flags, _read, _typed
 from fnd.errors import FndError
 from fnd.evaluation.explain import explain
 from fnd.evaluation.explain.explanation import MAX_CHARS, check_method
@@ -29,7 +29,7 @@ OUTPUTS = {".html": "<title>Which words moved the verdict: ", ".json": r'^\{\s*"
 def main(argv: list[str]) -> None:
     parser = _parser()
     options = parser.parse_args(argv)
-    _check_flags(options)
+    check_input(options)
     outputs = checked_outputs(options.output, OUTPUTS)
     detector = parser.detector(options)
     check_method(detector, options.method)
@@ -77,7 +77,7 @@ def _rows(options: Namespace, detector: Detector) -> dict[int, dict[Any, Any]]:
     """The rows to explain, by their numbers from 1."""
     if options.image or options.image_column:
         detector.rows_of([""], None, [""])  # refuses, unless the detector reads images
-    with (_typed if options.input is None else _read)(options, detector) as (_, chunks, length):
+    with open_input(options, detector) as (_, chunks, length):
         wanted = options.rows or range(1, length + 1)
         if len(wanted) > MAX_ROWS:
             raise FndError(

@@ -2,9 +2,8 @@
 
 import logging
 import sys
-from argparse import Namespace
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -13,9 +12,8 @@ import pandas as pd
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from fnd.data.reading.columns import Preferred
+from fnd.cli.inputs import check_input, open_input
 from fnd.data.reading.predictions import Layout, check_replaceable, label_values
-from fnd.data.reading.texts import open_texts
 from fnd.data.reading.writing import check_room, check_writable, write_chunks
 from fnd.errors import FndError
 from fnd.models import Detector
@@ -23,7 +21,6 @@ from fnd.runs.parsing import CheckpointParser
 
 log = logging.getLogger(__name__)
 
-Chunks = Iterable[tuple[pd.DataFrame, pd.DataFrame]]  # the user's own cells, and what the detector reads
 NOTICES = {
     "empty": "%s rows have no text, so their verdicts mean nothing.",
     "unknown_words": "%s rows are almost all unknown to the detector, as in another language.",
@@ -34,7 +31,7 @@ NOTICES = {
 def main(argv: list[str]) -> None:
     parser = _parser()
     options = parser.parse_args(argv)
-    _check_flags(options)
+    check_input(options)
     output = options.output = Path(options.output).expanduser() if options.output else None
     check_writable(output)
     check_replaceable(output, options.input)
@@ -49,7 +46,7 @@ def main(argv: list[str]) -> None:
         labels = label_values(detector.data_record.get("labels", {}), options.fake_label, options.real_label)
 
     counts: Counter[str] = Counter()
-    with (_typed if options.input is None else _read)(options, detector) as (header, chunks, length):
+    with open_input(options, detector) as (header, chunks, length):
         layout = Layout(header, options.summary, options.columns, labels)
         check_room(output, (table.filter(layout.sources) for table, _ in chunks))
 
@@ -91,44 +88,6 @@ def _parser() -> CheckpointParser:
     add("--encoding", "--data.encoding", help="The input's encoding, if it is not UTF-8.")
     add("--sheet", "--data.sheet", help="The sheet of a workbook that has several.")
     return parser
-
-
-def _check_flags(options: Namespace) -> None:
-    if (options.text is None) == (options.input is None):
-        raise FndError('Give either --text "..." or --input FILE.')
-    for name in ("title", "image"):
-        if (cells := getattr(options, name)) and len(cells) != len(options.text or ()):
-            raise FndError(f"Give one --{name} for each --text, or none.")
-    if options.input_format and options.input != "-":
-        raise FndError("--input_format goes with `--input -`. A file's suffix tells its format.")
-
-
-@contextmanager
-def _typed(options: Namespace, detector: Detector) -> Iterator[tuple[list[str], Chunks, int]]:
-    if extra := [name for name in detector.extra_columns if name not in ("title", "text")]:
-        raise FndError(
-            f"This detector also reads the column {extra[0]!r}, which --text cannot give. "
-            "Use --input with a file that has it."
-        )
-    table = pd.DataFrame(
-        {name: cells for name in ("title", "text", "image") if (cells := getattr(options, name))}
-    )
-    yield list(table), [(table, table)], len(table)
-
-
-@contextmanager
-def _read(options: Namespace, detector: Detector) -> Iterator[tuple[list[str], Chunks, int]]:
-    trained = {role: Preferred(name) for role, name in detector.data_record.get("columns", {}).items()}
-    roles = ["text", "title", "image"] if detector.reads_images else ["text", "title"]
-    named = {role: getattr(options, f"{role}_column") for role in roles}
-    given = {role: trained.get(role) if name is None else name for role, name in named.items()}
-    settings = options.encoding, options.sheet, detector.extra_columns, options.input_format
-    with open_texts(options.input, given, *settings) as texts:
-        if detector.reads_images and "image" not in texts.roles and options.image_column != "":
-            log.warning(
-                "The input has no image column, so the text alone is judged. --image_column names one."
-            )
-        yield texts.header, texts, len(texts)
 
 
 def _verdicts(detector: Any, rows: pd.DataFrame, summary: bool) -> pd.DataFrame:

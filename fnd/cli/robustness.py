@@ -2,7 +2,6 @@
 
 import logging
 from pathlib import Path
-from typing import Any
 
 from rich.console import Console
 
@@ -44,8 +43,7 @@ def main(argv: list[str]) -> None:
         raise FndError(f"--max_rows must be at least 1, not {options.max_rows}.")
     outputs = checked_outputs(options.output, OUTPUTS)
 
-    detector: Any = parser.detector(options)
-    detector.precompute = lambda rows: None  # a pass over the whole split would undo --max_rows
+    detector = parser.detector(options)
     if options.input:
         rows, _ = unseen_rows(detector, labelled_input(options, data_flags))
         source = f"{Path(options.input).name}, less the rows seen in training"

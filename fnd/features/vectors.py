@@ -1,4 +1,4 @@
-"""Starting vectors for a vocabulary: Word2Vec on the training texts, or a file."""
+"""Starting vectors for a vocabulary: Word2Vec on the training texts, a file, or an encoder's table."""
 
 import gzip
 import logging
@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from fnd.errors import FndError
+from fnd.features.hub import Backbone
 
 log = logging.getLogger(__name__)
 
@@ -15,6 +16,7 @@ log = logging.getLogger(__name__)
 # vectors are the better start. All three were chosen on validation rows of Weibo21 and PolitiFact.
 TRAINED_SCALE, FILE_SCALE = 0.02, 0.1
 DIRECTIONS = 50
+HUB = "hub:"  # before the name or folder of an encoder, in place of a file
 
 
 def train_word2vec(
@@ -30,7 +32,9 @@ def train_word2vec(
     return _whitened(model.wv[words], directions) * np.float32(TRAINED_SCALE)
 
 
-def find_vectors(path: str) -> Path:
+def find_vectors(path: str) -> Path | Backbone:
+    if str(path).startswith(HUB):
+        return Backbone.find(path.removeprefix(HUB))
     file = Path(path).expanduser()
     if not file.is_file():
         raise FndError(
@@ -45,30 +49,46 @@ def read_vectors(
     """The file's vector for each word, or the mean over its `forms`, centred and scaled. A word that the
     file lacks starts at random."""
     file, forms = find_vectors(path), forms or [[word] for word in words]
-    try:
-        found = _read_binary(file) if ".bin" in file.suffixes else _read_text(file, set().union(*forms))
-    except (ValueError, EOFError, OSError, MemoryError) as error:
-        raise FndError(
-            f"{file} is not a whole GloVe or word2vec file ({error}). A text file has a word and its "
-            "numbers on each line, in UTF-8; a binary word2vec file must be named .bin."
-        ) from error
+    wanted = set().union(*forms)
+    found = _read_encoder(file, sorted(wanted)) if isinstance(file, Backbone) else _read_file(file, wanted)
     # Cleaning lowers the case. Files list frequent words first, so the first spelling stands for the others.
     spellings = {word.lower(): vector for word, vector in reversed(found.items())} | found
     listed = [[spellings[form] for form in sorted(each) if form in spellings] for each in forms]
     hits = [row for row, each in enumerate(listed) if each]
     if len(hits) < max(2, len(words) // 100):
         raise FndError(
-            f"{file} has only {len(hits)} of the corpus's {len(words):,} words. Give vectors in the corpus's "
+            f"{path} has only {len(hits)} of the corpus's {len(words):,} words. Give vectors in the corpus's "
             "language, or leave `vectors` out to train Word2Vec."
         )
     log.info("%s has %d of the %d words.", file.name, len(hits), len(words))
     known = np.stack([np.mean(listed[row], axis=0) for row in hits])
     if not np.isfinite(known).all():
-        raise FndError(f"{file} holds values that are not finite numbers. Fetch it again.")
+        raise FndError(f"{path} holds values that are not finite numbers. Fetch it again.")
     vectors = np.random.default_rng(seed).standard_normal((len(words), known.shape[1]), dtype=np.float32) / 2
     known -= known.mean(axis=0)
     vectors[hits] = known / (known.std() or 1)
     return vectors * np.float32(FILE_SCALE)
+
+
+def _read_encoder(backbone: Backbone, words: list[str]) -> dict[str, np.ndarray]:
+    """The mean of each word's pieces in the embedding table. The space marks the start of a word."""
+    tokenizer, table = backbone.tokenizer(), backbone.model().get_input_embeddings().weight.detach().numpy()
+    pieces = tokenizer([f" {word}" for word in words], add_special_tokens=False)["input_ids"]
+    return {
+        word: table[ids].mean(axis=0)
+        for word, ids in zip(words, pieces, strict=True)
+        if ids and tokenizer.unk_token_id not in ids
+    }
+
+
+def _read_file(file: Path, wanted: set[str]) -> dict[str, np.ndarray]:
+    try:
+        return _read_binary(file) if ".bin" in file.suffixes else _read_text(file, wanted)
+    except (ValueError, EOFError, OSError, MemoryError) as error:
+        raise FndError(
+            f"{file} is not a whole GloVe or word2vec file ({error}). A text file has a word and its "
+            "numbers on each line, in UTF-8; a binary word2vec file must be named .bin."
+        ) from error
 
 
 def _read_binary(file: Path) -> dict[str, np.ndarray]:

@@ -55,7 +55,8 @@ class Detector(Predicting):
         min_count: A word seen less often in training is unknown.
         embedding_size: Width of the Word2Vec vectors.
         word2vec_epochs: Passes of Word2Vec over the training texts.
-        vectors: A GloVe or word2vec file to start from, in place of Word2Vec. It sets the width.
+        vectors: A GloVe or word2vec file to start from in place of Word2Vec, or `hub:NAME` for an encoder's
+            embedding table. It sets the width.
     """
 
     search_space: dict[str, Any] = {}

@@ -18,6 +18,7 @@ from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
 from fnd.data import Corpus
 from fnd.errors import FndError
+from fnd.features.vectors import HUB
 from fnd.models import Detector
 from fnd.optim import MetaheuristicSearch
 from fnd.runs.mistakes import short_errors
@@ -36,6 +37,7 @@ TRAINER_DEFAULTS = {
 INCIDENTAL = {"path", "logger", "enable_progress_bar", "default_root_dir", "data_fingerprint", "accelerator"}
 INCIDENTAL |= {"workers", "ray", "gpus", "threads", "directory", "chosen_defaults"}
 EXTENDING = {"budget", "time_limit"}
+LATER_ARGUMENTS = {"only_sources", "only_domains", "shuffle_labels"}  # of a corpus, since release 0.1
 
 
 class RunConfig(LightningCLI):
@@ -140,7 +142,7 @@ class RunConfig(LightningCLI):
             return
         arguments, before = model["init_args"], self.settings["chosen_defaults"] or {}
         chosen = {name: value for name, value in settled.items() if arguments.get(name) is None}
-        arguments |= settled
+        arguments |= _absolute(settled)
         self.settings["chosen_defaults"] = {
             "for": {"class_path": model["class_path"]}
             | {name: deepcopy(arguments[name]) for name in self.model.defaults_follow if name in arguments},
@@ -152,7 +154,7 @@ class RunConfig(LightningCLI):
 
     def pin_data(self) -> None:
         """Tie the data's settings to its content. A saved config whose settings were edited is tied anew."""
-        asked = json.dumps(without(self.settings["data"], {"fit_on_validation"}), sort_keys=True)
+        asked = json.dumps(_as_first_pinned(self.settings["data"]), sort_keys=True)
         prefix = blake2b(asked.encode(), digest_size=4).hexdigest()
         pinned, found = (
             self.settings["data_fingerprint"],
@@ -188,6 +190,17 @@ def without(settings: Any, names: set[str]) -> Any:
     return [without(value, names) for value in settings] if isinstance(settings, list) else settings
 
 
+def _as_first_pinned(settings: Any) -> Any:
+    """A corpus's settings, less those that would untie the saved configs of an earlier release."""
+    if isinstance(settings, dict):
+        return {
+            name: _as_first_pinned(value)
+            for name, value in settings.items()
+            if name != "fit_on_validation" and (name not in LATER_ARGUMENTS or value is not None)
+        }
+    return list(map(_as_first_pinned, settings)) if isinstance(settings, list) else settings
+
+
 def _is_search(callback: Any) -> bool:
     return callback.class_path.endswith(f".{MetaheuristicSearch.__name__}")
 
@@ -209,6 +222,6 @@ def _absolute(settings: Any, is_path: bool = False) -> Any:
         return [_absolute(value, is_path) for value in settings]
     return (
         os.fspath(Path(settings).expanduser().absolute())
-        if is_path and isinstance(settings, str)
+        if is_path and isinstance(settings, str) and not settings.startswith(HUB)
         else settings
     )

@@ -149,6 +149,8 @@ def _train(config: RunConfig, folder: RunFolder, checkpoint: Path | None, hook: 
         for logger in loggers:
             if isinstance(logger, WandbLogger):  # its summary would show the last epoch, not the one kept
                 logger.experiment.summary.update({f"val/{name}": value for name, value in scores.items()})
+        if not detector.calibration.rows:
+            log.info("P(fake) is not calibrated, for lack of validation rows. See `fnd calibrate --input`.")
         detector.save(folder.best)
         folder.add_metrics("val", scores)
         folder.update_record(finished=True)

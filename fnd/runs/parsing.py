@@ -118,12 +118,10 @@ class CheckpointParser(argparse.ArgumentParser):
     def detector(self, options: argparse.Namespace) -> Detector:
         """The checkpoint's detector, after importing any class that the user named."""
         sections = [read_config(path).get("model") for path in options.config]
-        named = [
-            each.get("class_path") if isinstance(each, dict) else each for each in (*sections, options.model)
-        ]
+        named = [path for each in (*sections, options.model) for path in _class_paths(each)]
         if options.config or options.model:
             find_users_modules()
-        for path in filter(None, named):
+        for path in named:
             if module := path.rpartition(".")[0]:
                 try:
                     import_module(module)
@@ -133,3 +131,13 @@ class CheckpointParser(argparse.ArgumentParser):
                     ) from error
         moved = {name: folder for name in BACKBONES if (folder := getattr(options, name))}
         return fnd.load(options.ckpt_path, int8=options.int8, **moved)
+
+
+def _class_paths(model: Any) -> Iterator[str]:
+    """The class of a config's `model`, and those of an ensemble's members."""
+    if isinstance(model, dict):
+        yield from _class_paths(model.get("class_path"))
+        for member in (model.get("init_args") or {}).get("members") or ():
+            yield from _class_paths(member)
+    elif isinstance(model, str):
+        yield model

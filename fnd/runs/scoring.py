@@ -25,6 +25,7 @@ def score_test_split(
     """The scores on the split that the detector was trained with. Where test rows have a near-duplicate in
     training, `unleaked_*` are the scores without them. `logits_of` stands in for `detector.logits`."""
     rows = held_out_rows(detector, corpus, "test")
+    detector.precompute(rows)
     logits, labels = (logits_of or detector.logits)(rows), _labels(rows)
     result = scores(logits, labels, detector.threshold)
     if (leaked := corpus.leaked()).any():
@@ -65,7 +66,6 @@ def held_out_rows(detector: Detector, corpus: Corpus, part: str) -> pd.DataFrame
                 f"This checkpoint was calibrated on {used:,} test rows. Give a labelled file with --input, "
                 "which leaves them out."
             )
-    detector.precompute(rows)
     return rows
 
 

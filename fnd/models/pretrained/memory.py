@@ -32,5 +32,6 @@ class ExplainMemory(Callback):
     def on_exception(self, trainer: Trainer, pl_module: Any, exception: BaseException) -> None:
         on_cpu = isinstance(exception, RuntimeError) and "can't allocate memory" in str(exception)
         if on_cpu or isinstance(exception, torch.OutOfMemoryError | MemoryError):
+            message = f"Memory ran out on {pl_module.device}. {pl_module.memory_advice}"
             trainer._teardown()  # raising here skips Lightning's own, which restores the signal handlers
-            raise FndError(f"Memory ran out on {pl_module.device}. {pl_module.memory_advice}") from exception
+            raise FndError(message) from exception
