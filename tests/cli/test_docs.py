@@ -1,4 +1,4 @@
-"""The manual's examples, run as written."""
+"""What the example detectors of docs/adding.md do. tests/docs runs the manual's other examples."""
 
 import re
 import shlex
@@ -20,19 +20,6 @@ ROOT = Path(__file__).parents[2]
 def blocks(page, heading, language):
     section = (ROOT / page).read_text().partition(f"## {heading}\n")[2].partition("\n## ")[0]
     return re.findall(rf"```{language}\n(.*?)```", section, re.DOTALL)
-
-
-def test_your_own_file(fnd, news):
-    news[["text"]].to_csv("new.csv", index=False)
-    for line in blocks("README.md", "Your own file", "sh")[0].splitlines():
-        fnd(*shlex.split(line, comments=True)[1:])
-    assert (pd.read_csv("judged.csv")["prediction"] == news["label"]).mean() > 0.9
-    exec(blocks("README.md", "Your own file", "python")[0], {})
-
-
-def test_a_plain_trainer(fnd):
-    exec(blocks("docs/runs.md", "In Python", "python")[0], {})
-    assert "p_fake" in fnd("predict --ckpt_path news.ckpt --text x").out
 
 
 @pytest.fixture
@@ -59,7 +46,6 @@ def test_a_detector_in_the_users_file_works_in_every_command(fnd, own_file):
     assert ",fake," in predicted.out.splitlines()[1]
     assert {32, 64, 128} == set(pd.read_csv("runs/tuned/trials.csv").query("state != 'failed'")["filters"])
     assert "Trigrams" in compared.out
-    exec(blocks("docs/adding.md", "Checking it", "python")[0], {})
 
 
 @pytest.fixture
