@@ -31,6 +31,7 @@ CLAIMS = {
     "politifact": {
         "CNNBiLSTM": "80.11",
         "CNNBiLSTM + IHOA": "90.13",
+        "CNNBiLSTM from MiniLM + IHOA": "90.13",
         "BERT": "88.25",
         "RoBERTa": "91.02",
         "HNN": "93.15 to 96.87",

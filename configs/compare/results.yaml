@@ -5,6 +5,11 @@ detectors:
   fastest: {config: configs/recommended/fastest.yaml, seeds: 3, searches: [none]}
   best_cpu: {config: configs/recommended/best_cpu.yaml, searches: [none]}
   CNNBiLSTM: {class_path: CNNBiLSTM, seeds: 3}
+  CNNBiLSTM from MiniLM:
+    class_path: CNNBiLSTM
+    init_args: {vectors: "hub:sentence-transformers/all-MiniLM-L6-v2"}
+    seeds: 3
+    corpora: [politifact, politifact_grouped]
   HNN: {class_path: HNN, seeds: 3, searches: [none]}
   QCLSTM: {class_path: QCLSTM, seeds: 3, searches: [none]}
   DBN: {class_path: DBN, seeds: 3, searches: [none]}

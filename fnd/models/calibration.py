@@ -1,5 +1,6 @@
 """Turning a network's logits into probabilities that mean what they say, and choosing where to cut them."""
 
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -82,17 +83,16 @@ def threshold_for_precision(logits: Tensor, labels: Tensor, precision: float) ->
     """The threshold that finds the most fakes, of those whose precision is surely at least this."""
     cuts = Cuts.of(logits, labels)
     sure = 1 - _at_most(cuts.false_alarms, cuts.found + cuts.false_alarms)
-    return _finding_most(
-        cuts, sure >= precision, f"a precision of {precision:g}", f"{sure.max(initial=0):.3f}"
-    )
+    best = _rounded(sure.max(initial=0), ROUND_FLOOR)
+    return _finding_most(cuts, sure >= precision, f"a precision of {precision:g}", best)
 
 
 def threshold_for_false_positive_rate(logits: Tensor, labels: Tensor, rate: float) -> float:
     """The threshold that finds the most fakes, of those that surely flag at most this share of the reals."""
     cuts = Cuts.of(logits, labels)
     sure = _at_most(cuts.false_alarms, cuts.reals)
-    lowest = sure[cuts.found > 0].min(initial=1)
-    return _finding_most(cuts, sure <= rate, f"a false-positive rate of {rate:g}", f"{lowest:.3g}")
+    best = _rounded(sure[cuts.found > 0].min(initial=1), ROUND_CEILING)
+    return _finding_most(cuts, sure <= rate, f"a false-positive rate of {rate:g}", best)
 
 
 def _at_most(errors: np.ndarray, trials: np.ndarray | int) -> np.ndarray:
@@ -100,7 +100,12 @@ def _at_most(errors: np.ndarray, trials: np.ndarray | int) -> np.ndarray:
     return np.where(errors < trials, betaincinv(errors + 1, np.maximum(trials - errors, 1), CONFIDENCE), 1)
 
 
-def _finding_most(cuts: Cuts, allowed: np.ndarray, wanted: str, best: str) -> float:
+def _rounded(bound: float, rounding: str) -> float:
+    """To three digits, on the side on which it is still supported."""
+    return float(Context(prec=3, rounding=rounding).create_decimal(float(bound)))
+
+
+def _finding_most(cuts: Cuts, allowed: np.ndarray, wanted: str, best: float) -> float:
     found = cuts.found * allowed
     if not found.any():
         raise FndError(

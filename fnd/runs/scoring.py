@@ -28,7 +28,7 @@ def score_test_split(
     detector.precompute(rows)
     logits, labels = (logits_of or detector.logits)(rows), _labels(rows)
     result = scores(logits, labels, detector.threshold)
-    if (leaked := corpus.leaked()).any():
+    if (leaked := corpus.leaked()[rows.index]).any():
         log.info("%d of %d test rows have a near-duplicate in train or validation.", leaked.sum(), len(rows))
         result["leaked"] = int(leaked.sum())
         if not leaked.all():
@@ -61,11 +61,13 @@ def held_out_rows(detector: Detector, corpus: Corpus, part: str) -> pd.DataFrame
     if part == "test" and then.get("recalibrated"):
         trained = SeenTexts()
         trained.add(corpus.without_test().table)
-        if used := (detector.trained_on.has(rows) & ~trained.has(rows)).sum():
+        if (used := detector.trained_on.has(rows) & ~trained.has(rows)).all():
             raise FndError(
-                f"This checkpoint was calibrated on {used:,} test rows. Give a labelled file with --input, "
-                "which leaves them out."
+                "This checkpoint was calibrated on all the test rows. Give another file with --input."
             )
+        if used.any():
+            log.warning("Left out, since the checkpoint was calibrated on them: %d test rows.", used.sum())
+        return rows[~used]
     return rows
 
 
@@ -88,9 +90,13 @@ def unseen_rows(detector: Detector, corpus: Corpus) -> tuple[pd.DataFrame, dict[
             log.info("Left out, %s: %s.", name.replace("_", " "), _classes(table[mask]))
     rows = table[~np.any(list(unwanted.values()), axis=0)]
     if rows.empty:
-        raise FndError(
-            f"No row is left to score: {counts['seen_in_training']} of {len(table)} were trained on."
-        )
+        seen_count = f"{counts['seen_in_training']} of {len(table)}"
+        if detector.data_record.get("recalibrated"):
+            raise FndError(
+                f"No row is left to score: {seen_count} were trained or calibrated on. To choose another "
+                "threshold on the same rows, start from the checkpoint that `fit` wrote."
+            )
+        raise FndError(f"No row is left to score: {seen_count} were trained on.")
     return rows, counts
 
 

@@ -33,7 +33,7 @@ def test_another_base_rate_and_a_target_hold_on_new_rows(fitted):
     assert load("r/best.ckpt").predict(new["text"]).mean() > 0.2
     assert judged["p_fake"].mean() == pytest.approx(0.1, abs=0.02)
     assert 0.02 < (judged["prediction"][new["label"] == "real"] == "fake").mean() <= 0.055
-    assert "were trained on" in fitted("test --ckpt_path r/calibrated.ckpt --input live.csv", status=2).err
+    assert "calibrated on" in fitted("test --ckpt_path r/calibrated.ckpt --input live.csv", status=2).err
     assert "exists" in fitted("calibrate --ckpt_path r/best.ckpt --input live.csv", status=2).err
 
 
@@ -48,7 +48,7 @@ def test_the_validation_split_moves_the_threshold_alone(fitted):
 
 def test_rows_that_calibrated_are_no_test(fitted):
     assert fitted("calibrate --ckpt_path r/best.ckpt --input posts.csv").json()["seen_in_training"] == 480
-    assert "120 test rows" in fitted("test --ckpt_path r/calibrated.ckpt", status=2).err
+    assert "all the test rows" in fitted("test --ckpt_path r/calibrated.ckpt", status=2).err
 
 
 def test_refusals_write_nothing(fitted):

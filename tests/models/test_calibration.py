@@ -74,7 +74,7 @@ def test_a_target_beyond_the_counts_is_refused():
     # With no error in 50 rows, the 95% bound is 1 - 0.05 ** (1 / 50) = 0.0582.
     with pytest.raises(FndError, match=r"50 fake and 50 real rows cannot support .* 0\.0582"):
         threshold_for_false_positive_rate(logits, logits > 0, 0.01)
-    with pytest.raises(FndError, match=r"0\.942"):
+    with pytest.raises(FndError, match=r"0\.941"):
         threshold_for_precision(logits, logits > 0, 0.99)
     with pytest.raises(FndError, match="cannot support"):
         threshold_for_precision(torch.zeros(100), logits > 0, 0.6)

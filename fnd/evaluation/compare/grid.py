@@ -15,6 +15,7 @@ from fnd.evaluation.compare.entries import about, is_search, trainer_of
 from fnd.evaluation.compare.job import Task, TestOn, corpus_of, other_tests
 from fnd.evaluation.compare.spaces import check_search
 from fnd.evaluation.compare.transfer import mark, overlap
+from fnd.features.vectors import find_vectors
 from fnd.models import Detector
 from fnd.models.pretrained.base import Pretrained
 from fnd.optim.trial import quiet
@@ -134,9 +135,9 @@ class Grid:
             shorter = {"phase_epochs": [min(epochs, 1) for epochs in phases]}
             config = _parsed(model=entry | {"init_args": entry["init_args"] | shorter})
         self._detectors[name], self.entries["detector"][name] = config.model, config.settings["model"]
-        vectors = config.settings["model"].get("init_args", {}).get("vectors")
-        if vectors and not Path(vectors).is_file():
-            raise FndError(f"there is no file of vectors at {vectors}.")
+        for detector in getattr(config.model, "members", [config.model]):
+            if vectors := detector.hparams.get("vectors"):
+                find_vectors(vectors)
 
         settings, trainer = (
             trainer_of(self.design.trainer, self.design.trainers.get(name)),

@@ -78,7 +78,7 @@ def _collect(detector: Detector, corpus: Corpus, part: str, outputs: Outputs | N
         table.loc[shown, ["x", "y"]] = _embedded(features)
 
     try:
-        baseline = baseline_of(detector, corpus)
+        baseline = baseline_of(detector, corpus, refit=part == "test" and "refit" in detector.data_record)
     except FndError as error:
         facts["no_baseline"] = str(error)
     else:

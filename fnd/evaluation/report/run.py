@@ -44,6 +44,7 @@ def describe_run(folder: RunFolder, opener: Opener | None, outputs: Outputs | No
         "settings": yaml.safe_dump(_essential(folder, settings), sort_keys=False, allow_unicode=True),
         "part": part,
         "refit": refit,
+        "members_refit": settings["model"].get("init_args", {}).get("refit"),
         "names": tables.NAMES,
         "validation": stored["val"],
         "missing": [],

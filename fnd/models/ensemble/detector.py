@@ -152,7 +152,7 @@ class Ensemble(Estimator):
         """A member has the run's seed, as it would alone. Only its repeats get others."""
         specs = self.hparams["members"]
         member = self._built(specs[number])
-        member._fixed_threshold = True  # it is never used, so it needs no validation rows
+        member._fixed_threshold |= "val" not in set(table["part"])  # it is never used, so none is needed
         log.info("Training member %d of %d: %s.", number + 1, len(specs), type(member).__name__)
         seed = (torch.initial_seed() + specs[:number].count(specs[number])) % 2**32
         return member, train(member, table, epochs, seed, self.trainer)

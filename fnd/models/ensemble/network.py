@@ -10,6 +10,7 @@ from scipy.special import expit
 from torch import Tensor, nn
 
 from fnd.features import Featurizer
+from fnd.features.marks import Mark
 from fnd.models.detector import Detector
 from fnd.models.network import Network
 
@@ -39,7 +40,9 @@ class Members(Featurizer):
 
     def marks(self, rows: pd.DataFrame, encoded: Together) -> np.ndarray:
         pairs = zip(self.members, encoded.parts, strict=True)
-        return np.max([member.featurizer.marks(rows, part) for member, part in pairs], axis=0)
+        marks = np.array([member.featurizer.marks(rows, part) for member, part in pairs])
+        # A text can be judged if any member knows it.
+        return np.maximum(marks.min(axis=0), (marks == Mark.TRUNCATED).any(axis=0) * Mark.TRUNCATED)
 
     def state_dict(self) -> dict[str, Any]:
         stored: list[dict[str, Any]] = [{} for _ in self.members]
