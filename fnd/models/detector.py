@@ -104,6 +104,7 @@ class Detector(Predicting):
         self._words = max_tokens, min_count, embedding_size, vectors, word2vec_epochs
         self.featurizer: Any = None
         self.fake_weight = 1.0
+        self.one_answer = False  # whether the network, before calibration, gave one to all validation rows
         self.trained_on = SeenTexts()  # the training and validation rows
         self.data_record: dict[str, Any] = {}
         self.scores: dict[str, dict[str, float]] = {}
@@ -316,6 +317,8 @@ class Detector(Predicting):
             # A rare class seldom reaches 0.5, however it is weighted: its few rows are learned by heart.
             threshold = best_threshold(logits, labels) if self.skewed else 0.5
             self.threshold = 0.5 if even else self.calibration.moved(threshold)
+        said = logits.cpu().double().sigmoid() >= threshold
+        self.one_answer = bool(said.all() or not said.any())
         loss = F.binary_cross_entropy_with_logits(logits.cpu().double(), labels.cpu().double())
         return {"raw_loss": round(loss.item(), 6), "raw_threshold": threshold}
 

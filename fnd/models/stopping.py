@@ -53,7 +53,9 @@ class BestEpoch(Callback):
     def judge(self, trainer: Trainer, pl_module: Any) -> None:
         if self.keep_if_best(trainer, pl_module):
             self.waited = 0
-        elif self.scores.get("kappa", 0) > 0 or trainer.current_epoch >= WARM_UP:
+        elif (
+            self.scores.get("kappa", 0) > 0 and not pl_module.one_answer
+        ) or trainer.current_epoch >= WARM_UP:
             self.waited += 1
         trainer.should_stop |= self.waited >= pl_module.patience or math.isnan(
             pl_module.scores["val"]["loss"]

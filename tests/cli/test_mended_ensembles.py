@@ -9,8 +9,9 @@ from fnd import load
 from fnd.data import Files
 from fnd.errors import FndError
 from fnd.evaluation.report.baseline import baseline_of
-from fnd.models import NBSVM, Ensemble, TfidfLinear
+from fnd.models import CNN, NBSVM, Ensemble, TfidfLinear
 from fnd.models.calibration import threshold_for_false_positive_rate, threshold_for_precision
+from fnd.models.stopping import WARM_UP
 from tests.cli.test_calibrate import posts
 
 
@@ -49,3 +50,16 @@ def test_the_best_that_a_refusal_names_is_granted(choose, target):
         with pytest.raises(FndError) as refusal:
             choose(logits, logits > 0, target)
         assert 0 < choose(logits, logits > 0, float(re.search(r"is (0\.\d+)", str(refusal.value))[1])) < 1
+
+
+def test_a_network_that_only_calibration_lifts_over_chance_uses_no_patience(train, news):
+    class Stuck(CNN):
+        def forward(self, inputs):
+            """Always above 0, and never better."""
+            return 0 * super().forward(inputs) + 0.01 * inputs.lengths
+
+    rows = news.assign(text=news["text"].where(news["label"] == "real", news["text"] * 3))
+    detector = Stuck(embedding_size=4, units=2, patience=1)
+    trainer = train(detector, Files(rows, split="random", ratios=(2, 1, 1)), max_epochs=10)
+    assert detector.scores["val"]["kappa"] > 0
+    assert trainer.current_epoch == WARM_UP + 1
