@@ -83,7 +83,7 @@ def _check_same_run(config: RunConfig, folder: RunFolder) -> bool:
         raise FndError(
             f"The data has changed since {folder.path} was begun. Restore it, or use another --run_dir."
         )
-    return old != new
+    return bool(differences(old, new))  # a later release's unset arguments are no difference
 
 
 def _resume_from(config: RunConfig, folder: RunFolder, extended: bool) -> Path | None:

@@ -28,12 +28,16 @@ def edited(tmp_path, change):
     return tmp_path / "edited.ckpt"
 
 
-@pytest.mark.parametrize("name", ["tfidf_linear", "cnn_bilstm"])
-def test_stored_format_1_gives_the_scores_it_gave_when_written(name):
-    stored = torch.load(STORED / f"{name}.ckpt")["expected"]
-    np.testing.assert_allclose(
-        fnd.load(STORED / f"{name}.ckpt").predict(list(stored)), list(stored.values()), atol=1e-5
-    )
+@pytest.mark.parametrize(
+    ("version", "name"), [(1, "tfidf_linear"), (1, "cnn_bilstm"), (2, "cnn_bilstm"), (2, "ensemble")]
+)
+def test_a_stored_checkpoint_gives_the_scores_it_gave_when_written(version, name):
+    path = STORED.with_name(f"format_{version}") / f"{name}.ckpt"
+    stored, detector = torch.load(path), fnd.load(path)
+    assert stored["fnd"]["format"] == version
+    assert (detector.calibration.rows > 0) == (version > 1)
+    expected = stored["expected"]
+    np.testing.assert_allclose(detector.predict(list(expected)), list(expected.values()), atol=1e-5)
 
 
 @pytest.mark.parametrize("load", [fnd.load, TfidfLinear.load_from_checkpoint])
