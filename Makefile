@@ -1,8 +1,9 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+PYTEST := $(BIN)/pytest --quiet --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
-.PHONY: install demo test test-hub lint bench
+.PHONY: install demo test test-slow test-hub lint bench
 install: $(VENV)/.installed
 
 $(VENV)/.installed: pyproject.toml constraints.txt
@@ -18,7 +19,10 @@ demo: install
 		--text "The council approved the library budget on Tuesday, according to the minutes."
 
 test: install
-	$(BIN)/pytest --quiet --numprocesses 2 --dist loadfile
+	$(PYTEST) -m 'not hub and not slow'
+
+test-slow: install
+	$(PYTEST) -m 'slow and not hub'
 
 test-hub: install
 	$(BIN)/pytest --quiet -m hub

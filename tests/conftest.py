@@ -1,3 +1,4 @@
+import gc
 import logging
 import os
 import shutil
@@ -15,6 +16,32 @@ os.environ.update(
 )
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
+
+# These start first, so that the processes end together. While the first compiles, the second needs no Numba.
+LONG_FILES = ("cli/test_fit", "optim/test_workers", "runs/test_devices", "optim/test_search")
+
+
+def pytest_collection_modifyitems(items):
+    places = {f"tests/{name}.py": place for place, name in enumerate(LONG_FILES)}
+    items.sort(key=lambda item: places.get(item.nodeid.partition("::")[0], len(places)))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    from fnd.startup import collector_paused
+
+    with collector_paused():
+        collected = yield
+        gc.freeze()
+    return collected
+
+
+@pytest.fixture(scope="module", autouse=True)
+def short_collections():
+    """Later collections skip what this module imported. A search asks for one between trials."""
+    yield
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -112,6 +112,7 @@ def test_a_larger_budget_extends_and_drops_stale_test_scores(fnd):
     assert "test/" not in Path("a/metrics.json").read_text()
 
 
+@pytest.mark.slow
 def test_a_new_process_knows_our_detectors_as_unedited():
     code = "from fnd.models import *; from fnd.optim.fingerprint import *\n"
     code += "print(fingerprint([CNNBiLSTM, TfidfLinear]))"

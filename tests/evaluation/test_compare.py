@@ -202,6 +202,7 @@ def test_a_diverged_run_is_a_failure(tmp_path, monkeypatch):
     assert [row["state"] for row in rows(tmp_path)] == ["failed"]
 
 
+@pytest.mark.slow
 def test_searches_over_folds_get_the_workers_only_if_they_cannot_fill_them(tmp_path, monkeypatch):
     def in_process(count, *arguments):
         workers = open_workers(0)

@@ -131,6 +131,7 @@ def outcomes(backbones, accelerator):
         return scenes(backbones, accelerator)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", NEURAL)
 def test_ranks_end_alike_and_count_each_row_once(outcomes, name):
     first, second = outcomes[name]
@@ -144,6 +145,7 @@ def test_ranks_end_alike_and_count_each_row_once(outcomes, name):
     assert first["scores"]["test"] == pytest.approx(alone, abs=1e-3)
 
 
+@pytest.mark.slow
 def test_mt5_passes_through_its_stages(outcomes):
     [first, _] = outcomes["MT5"]
     assert {"encoder_accuracy", "decoder_accuracy", "biases_accuracy", "ppo_kept"} < first["scores"][
@@ -153,6 +155,7 @@ def test_mt5_passes_through_its_stages(outcomes):
     assert "network.value.weight" in first["steps"][-1].keys() - first["steps"][0].keys()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", EXACT)
 def test_each_gradient_is_that_of_one_device_on_the_whole_batch(outcomes, backbones, accelerator, name):
     with quiet():

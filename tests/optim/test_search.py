@@ -408,6 +408,7 @@ def test_wandb_gets_one_run_with_a_table_and_an_untouched_step_axis(tmp_path, mo
     space = {"script": ["0.75", None, ["a", "list"]]}
     search, _ = fit(tmp_path, Scripted(), trainer={"logger": logger}, space=space)
     assert run.config["script"] == search.winner["script"] == "0.75"
+    run.finish()  # or the next test that logs to W&B would be handed this run
     wandb.teardown()
 
     assert [row["search/best_score"] for row in rows if "search/trial" in row] == [0.5, 0.75]

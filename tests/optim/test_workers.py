@@ -91,6 +91,7 @@ def test_local_workers(tmp_path, monkeypatch):
     assert gone(ended["after"].value[0])
 
 
+@pytest.mark.slow
 def test_one_seed_gives_one_result_with_any_number_of_workers(tmp_path):
     class Sharing(Net):
         def share_work(self, datamodule, once):
@@ -111,6 +112,7 @@ def test_one_seed_gives_one_result_with_any_number_of_workers(tmp_path):
     assert stopped.exists()
 
 
+@pytest.mark.slow
 def test_a_trial_that_loses_its_worker_is_recorded_and_one_lost_earlier_is_not(tmp_path):
     def workers():
         return [child for child in psutil.Process().children() if "child.py" in str(child.cmdline())]
@@ -198,6 +200,7 @@ def test_gpus_are_shared_out(monkeypatch):
         open_workers(gpus=5)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not importlib.util.find_spec("ray"), reason="Ray is an extra")
 def test_a_local_ray_cluster_stays_on_loopback_and_gives_the_same_result(tmp_path):
     import ray

@@ -66,6 +66,7 @@ def test_scores_and_gradients_equal_the_librarys_model(kind, tied, tmp_path):
     assert any(weight is network.t5.lm_head.weight for weight in network.trained_in("decoder")) != tied
 
 
+@pytest.mark.slow
 def test_conformance(mt5):
     check_detector(MT5, backbone=mt5, **QUICK | {"phase_epochs": [3, 1, 1], "lr": 1e-2})
 
@@ -189,6 +190,7 @@ def test_a_run_killed_in_each_stage_resumes_there(run, tmp_path):
     assert killed == whole and {"val/decoder_accuracy", "val/ppo_rouge1"} < whole.keys()
 
 
+@pytest.mark.slow
 def test_a_search_trains_the_phases_once_and_resumes_in_them(run, tmp_path):
     arguments = {"algorithm": "PSODO", "budget": 3, "workers": 0}
     search = {"callbacks": [{"class_path": "MetaheuristicSearch", "init_args": arguments}]}
