@@ -1,4 +1,4 @@
-"""Keep the finished runs of configs/compare/results.yaml, and write their tables into docs/results.md.
+"""Keep the finished runs of configs/compare/results.yaml, and write their tables into the docs.
 
 python -m benchmarks.table runs/results/runs.csv --hardware cpu
 """
@@ -12,7 +12,7 @@ import yaml
 from benchmarks.common import RESULTS
 
 ROOT = RESULTS.parents[1]
-PAGE, RUNS = ROOT / "docs" / "results.md", RESULTS / "table.csv"
+PAGES, RUNS = (ROOT / "docs/results.md", ROOT / "docs/performance.md"), RESULTS / "table.csv"
 RUN = ["corpus", "detector", "search", "seed"]
 KEPT = [
     *RUN,
@@ -95,13 +95,21 @@ def others(runs):
     return markdown(["Corpus", *detectors], rows)
 
 
-def page():
+def calibration(runs):
+    splits = {"weibo21": "`random`", "weibo21_grouped": "`grouped`", "weibo21_official": "`official`"}
+    means = runs.pivot_table("test/ece", "name", "corpus")[list(splits)].dropna()
+    return markdown(
+        ["Detector", *splits.values()], [[name, *map("{:.3f}".format, row)] for name, row in means.iterrows()]
+    )
+
+
+def rewritten(page):
     """The page, with each table that follows a `<!-- table: NAME -->` made anew."""
     runs = read()
     tables = {name: side_by_side(runs, name) for name in CLAIMS}
-    tables |= {"official": official(runs), "others": others(runs)}
+    tables |= {"official": official(runs), "others": others(runs), "calibration": calibration(runs)}
     return re.sub(
-        r"(<!-- table: (\w+) -->\n)(?:\|.*\n)*", lambda at: f"{at[1]}{tables[at[2]]}\n", PAGE.read_text()
+        r"(<!-- table: (\w+) -->\n)(?:\|.*\n)*", lambda at: f"{at[1]}{tables[at[2]]}\n", page.read_text()
     )
 
 
@@ -116,7 +124,8 @@ def main():
     kept = [pd.read_csv(RUNS)] if RUNS.exists() else []
     runs = pd.concat(kept + new).drop_duplicates(RUN, keep="last").sort_values(RUN)
     runs.reindex(columns=KEPT).to_csv(RUNS, index=False, float_format="%.10g")
-    PAGE.write_text(page())
+    for page in PAGES:
+        page.write_text(rewritten(page))
 
 
 if __name__ == "__main__":

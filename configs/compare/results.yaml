@@ -24,7 +24,7 @@ detectors:
   RGCN: {class_path: RGCN, seeds: 3, searches: [none], corpora: *main}
   RGT: {class_path: RGT, seeds: 3, searches: [none], corpora: *main}
   BERT: {class_path: BERT, seeds: 1, searches: [none], corpora: [weibo21, weibo21_grouped, weibo21_official, politifact, politifact_grouped]}
-  RoBERTa: {class_path: RoBERTa, seeds: 1, searches: [none], corpora: *main}
+  RoBERTa: {class_path: RoBERTa, seeds: 3, searches: [none], corpora: *main}
   MT5:
     class_path: MT5
     init_args: {backbone: google/flan-t5-small, phase_epochs: [2, 1, 1]}

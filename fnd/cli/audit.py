@@ -2,12 +2,14 @@
 
 from pathlib import Path
 
-from fnd.errors import FndError
+from fnd.cli.outputs import checked_outputs
 from fnd.evaluation.audit import audit, render
-from fnd.evaluation.audit.page import check_page, write_audit
+from fnd.evaluation.audit.page import write_audit
 from fnd.runs.mistakes import short_errors
-from fnd.runs.parsing import check_json_output, corpus_parser, data_sections
+from fnd.runs.parsing import corpus_parser, data_sections
 from fnd.storage import as_json, write_text
+
+OUTPUTS = {".json": r'^\{\s*"corpus":', ".html": '<meta name="generator" content="fnd '}
 
 
 def main(argv: list[str]) -> None:
@@ -23,19 +25,11 @@ def main(argv: list[str]) -> None:
     )
     with short_errors():
         options = parser.instantiate(parser.parse_args(data_sections(argv)))
-    output = options.output and options.output.expanduser()
-    as_page = output and output.suffix.lower() == ".html"
-    if as_page:
-        check_page(output)
-    elif output and output.suffix.lower() != ".json":
-        raise FndError(
-            f"`--output` takes a JSON file or a page, such as audit.json or audit.html; got {output}."
-        )
-    else:
-        check_json_output(output, first_key="corpus")
+    outputs = checked_outputs([options.output] if options.output else [], OUTPUTS)
     result = audit(options.data)
     print(render(result))
-    if as_page:
-        write_audit(output, result, options.data)
-    elif output:
-        write_text(output, as_json(result))
+    for path in outputs:
+        if path.suffix.lower() == ".html":
+            write_audit(path, result, options.data)
+        else:
+            write_text(path, as_json(result))

@@ -4,14 +4,16 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from pathlib import Path
 
+from fnd.cli.outputs import checked_outputs
 from fnd.data import Corpus
 from fnd.errors import unknown
 from fnd.evaluation.report import ScoringReporter
 from fnd.runs import RunFolder, score_file, score_test_split
-from fnd.runs.parsing import CheckpointParser, check_json_output, corpus_from
+from fnd.runs.parsing import CheckpointParser, corpus_from
 from fnd.storage import as_json, write_text
 
 FLAGS = ("--ckpt_path", "--config", "--model", "--input", "--output", "--data", "--data.NAME")
+OUTPUTS = {".json": r'^\{\s*"n":'}
 
 
 def main(argv: list[str]) -> None:
@@ -25,7 +27,7 @@ def main(argv: list[str]) -> None:
     )
     parser.add_argument("--output", type=Path, help="Also write the scores to this JSON file.")
     options, data_flags = parse_with_data(parser, argv, FLAGS)
-    check_json_output(options.output, first_key="n")
+    outputs = checked_outputs([options.output] if options.output else [], OUTPUTS)
     detector = parser.detector(options)
     checkpoint = Path(options.ckpt_path).expanduser()
     folder = RunFolder(checkpoint.parent)
@@ -40,8 +42,8 @@ def main(argv: list[str]) -> None:
         if kept:
             folder.add_metrics("test", scores)
     print(as_json(scores))
-    if options.output:
-        write_text(options.output.expanduser(), as_json(scores))
+    for path in outputs:
+        write_text(path, as_json(scores))
     if kept:
         reporter.finished(folder)
 

@@ -81,20 +81,6 @@ def corpus_from(argv: Sequence[str]) -> Corpus:
         return parser.instantiate(parser.parse_args(data_sections(argv))).data
 
 
-def check_json_output(path: Path | None, first_key: str) -> None:
-    """Only an earlier result of the same kind may be replaced: the user's data can be one typo away."""
-    if path is None:
-        return
-    path = path.expanduser()
-    if path.suffix.lower() != ".json" or path.is_dir():
-        raise FndError(f"`--output` takes a JSON file, such as result.json; got {path}.")
-    if path.exists():
-        with path.open("rb") as file:
-            head = file.read(64).split()[:2]
-        if head not in ([], [b"{", f'"{first_key}":'.encode()]):
-            raise FndError(f"{path} exists and holds something else. Give `--output` another name.")
-
-
 class CheckpointParser(argparse.ArgumentParser):
     """For the commands that start from a checkpoint. Texts stay as typed: nothing is read as YAML."""
 

@@ -175,7 +175,7 @@ def test_the_command_refuses_bad_arguments(table, tmp_path):
         (["--data=isot"], "Did you mean 'ISOT'"),
         (["--data.ratios=[8,2]"], "three sizes"),
         (["--config", "absent.yaml"], "no config file"),
-        (["--output", str(table)], "takes a JSON file"),
+        (["--output", str(table)], "must end in .json or .html"),
         (["--output", str(tmp_path / "posts.json")], "holds something else"),
     ]:
         with pytest.raises(FndError, match=message):

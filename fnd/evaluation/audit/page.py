@@ -9,21 +9,11 @@ import pandas as pd
 
 from fnd.data import Corpus, Files
 from fnd.data.table import documents
-from fnd.errors import FndError
 from fnd.evaluation.audit.report import SHORTCUTS
 from fnd.evaluation.audit.vocabulary import TOKENS, overlap, vocabularies
 from fnd.evaluation.pages import CLASSES, FAKE, Chart, label, write_page
 
-MARK = b'<meta name="generator" content="fnd '
 DRAWN_SHORTCUTS = 12
-
-
-def check_page(path: Path) -> None:
-    """Only a page of fnd's may be replaced: a saved article can be one typo away."""
-    if path.exists():
-        with path.open("rb") as file:
-            if (head := file.read(512)) and MARK not in head:
-                raise FndError(f"{path} exists and holds something else. Give `--output` another name.")
 
 
 def write_audit(path: Path, result: dict[str, Any], corpus: Corpus) -> None:
