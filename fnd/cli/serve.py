@@ -11,7 +11,7 @@ def main(argv: list[str]) -> None:
     add = parser.add_argument
     add("--host", default="127.0.0.1", help="The address to listen on. By default, this machine's alone.")
     add("--port", type=int, default=8000, help="8000 by default; 0 takes any free one.")
-    add("--batch_size", type=int, default=64, help="The most texts judged together, 64 by default.")
+    add("--batch_size", type=int, default=64, help="Requests are joined up to this many texts (64).")
     add("--max_requests", type=int, default=256, help="Requests in progress, 256 by default. More get 503.")
     options = parser.parse_args(argv)
     require_positive(batch_size=options.batch_size, max_requests=options.max_requests)

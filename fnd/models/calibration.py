@@ -50,7 +50,7 @@ class Calibration(NamedTuple):
         best = minimize(
             loss, [1.0, 0.0], jac=True, bounds=[SLOPES, (None, None)], method="L-BFGS-B", tol=1e-12
         )
-        return cls(*best.x.tolist(), len(raw))
+        return cls(float(best.x[0]), float(best.x[1]), len(raw))
 
 
 class Cuts(NamedTuple):

@@ -65,3 +65,13 @@ def test_refusals_write_nothing(fitted):
     }.items():
         assert cause in fitted(f"calibrate --ckpt_path r/best.ckpt {words}", status=2).err
     assert not Path("r/calibrated.ckpt").exists()
+
+
+def test_test_rows_that_calibrated_are_left_out(fnd):
+    posts(0, 200, 0.5).to_csv("posts.csv", index=False)
+    fnd("fit --model NBSVM --data Files --data.path posts.csv --data.split random --run_dir r")
+    known = posts(0, 200, 0.5)
+    tested = known[~load("r/best.ckpt").trained_on.has(known)]
+    pd.concat([posts(1, 200, 0.5), tested.head(3)]).to_csv("live.csv", index=False)
+    fnd("calibrate --ckpt_path r/best.ckpt --input live.csv")
+    assert fnd("test --ckpt_path r/calibrated.ckpt").json()["n"] == len(tested) - 3

@@ -249,6 +249,14 @@ def test_a_long_request_takes_turns_and_ends_with_its_client(watched, leaves):
     assert watched.batches[2:] == [["short"], *[["b", "c"]] * (not leaves), ["last"]]
 
 
+def test_the_batches_of_a_long_request_grow_while_they_are_quick(watched, monkeypatch):
+    monkeypatch.setattr("fnd.deploy.server.app.QUICK_SECONDS", 1e9)
+    texts = [f"text {number}" for number in range(12)]
+    with serving(watched, batch_size=2) as client:
+        assert len(client.post("/predict", json={"texts": texts}).json()["predictions"]) == 12
+    assert watched.batches[1:] == [texts[:2], texts[2:10], texts[10:]]
+
+
 def test_predictions_go_on_during_an_explanation(detector, monkeypatch):
     started, go = Event(), Event()
 

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 import torch
@@ -9,12 +11,13 @@ from sklearn.calibration import _sigmoid_calibration
 import fnd
 from fnd.data import Files
 from fnd.errors import FndError
-from fnd.models import TfidfLinear
+from fnd.models import CNN, TfidfLinear
 from fnd.models.calibration import (
     Calibration,
     threshold_for_false_positive_rate,
     threshold_for_precision,
 )
+from fnd.models.stopping import WARM_UP
 
 
 def overconfident(seed, count, offset=0.0):
@@ -90,3 +93,27 @@ def test_fit_calibrates_on_validation_and_the_checkpoint_keeps_it(train, news, t
     assert wanted.slope != 1
     detector.save(tmp_path / "best.ckpt")
     assert fnd.load(tmp_path / "best.ckpt").predict(val) == pytest.approx(wanted(raw).sigmoid(), abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("choose", "target"), [(threshold_for_precision, 0.9999), (threshold_for_false_positive_rate, 1e-4)]
+)
+def test_the_best_that_a_refusal_names_is_granted(choose, target):
+    for count in range(20, 40):
+        logits = torch.tensor(np.linspace(-1, 1, count))
+        with pytest.raises(FndError) as refusal:
+            choose(logits, logits > 0, target)
+        assert 0 < choose(logits, logits > 0, float(re.search(r"is (0\.\d+)", str(refusal.value))[1])) < 1
+
+
+def test_a_network_that_only_calibration_lifts_over_chance_uses_no_patience(train, news):
+    class Stuck(CNN):
+        def forward(self, inputs):
+            """Always above 0, and never better."""
+            return 0 * super().forward(inputs) + 0.01 * inputs.lengths
+
+    rows = news.assign(text=news["text"].where(news["label"] == "real", news["text"] * 3))
+    detector = Stuck(embedding_size=4, units=2, patience=1)
+    trainer = train(detector, Files(rows, split="random", ratios=(2, 1, 1)), max_epochs=10)
+    assert detector.scores["val"]["kappa"] > 0
+    assert trainer.current_epoch == WARM_UP + 1

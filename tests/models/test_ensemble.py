@@ -6,9 +6,10 @@ from sklearn.linear_model import LogisticRegression as Reference
 import fnd
 from fnd.data import Files
 from fnd.errors import FndError
-from fnd.models import CNN, Ensemble, LogisticRegression, TfidfLinear
+from fnd.models import CNN, NBSVM, Ensemble, LogisticRegression, TfidfLinear
 from fnd.models.ensemble.network import best_shares
 from fnd.models.ensemble.training import held_out_folds, known_rows
+from tests.cli.test_calibrate import posts
 
 
 def members():
@@ -96,3 +97,11 @@ def test_a_checkpoint_cannot_name_a_member_that_is_no_imported_detector():
 def test_impossible_settings(arguments, cause):
     with pytest.raises(FndError, match=cause):
         Ensemble(**arguments)
+
+
+def test_good_members_on_rare_fakes_get_no_warning_and_one_that_knows_a_text_suffices(train, caplog):
+    ensemble = Ensemble([NBSVM(word_ngrams=0), NBSVM(char_ngrams=0)])
+    train(ensemble, Files(posts(0, 1000, 0.05), split="random", ratios=(2, 1, 1)))
+    assert "no better than chance" not in caplog.text
+    assert list(ensemble.members[1].judge(["ww1 ww2"])["warning"]) == ["unknown_words"]
+    assert list(ensemble.judge(["ww1 ww2", "市议会"])["warning"]) == ["", "unknown_words"]

@@ -1,6 +1,7 @@
 """The endpoints."""
 
 import asyncio
+import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -18,6 +19,7 @@ from fnd.deploy.server.messages import Explanation, Health, OneText, Predictions
 from fnd.evaluation.pages import render_page
 from fnd.models import Detector
 
+QUICK_SECONDS = 0.025  # a part judged so soon has spent much of that on what any call costs
 REFUSALS = {
     400: "The body is not JSON in UTF-8.",
     413: f"The body is over {MAX_BODY // MIB} MiB, or a field is past its limit.",
@@ -59,12 +61,15 @@ def create_app(detector: Detector, checkpoint: str, batch_size: int, max_request
     async def predict(request: Request) -> Response:
         """Judge texts."""
         async with predictions.admit(request) as body:
-            rows, results = Texts.read(body).rows(columns), []
-            # A batch at a time, so that a long request takes turns with the others.
-            for start in range(0, len(rows), batch_size):
-                if start and await request.is_disconnected():
+            rows, results, size = Texts.read(body).rows(columns), list[Any](), batch_size
+            # A part at a time, so that a long request takes turns with the others.
+            while len(results) < len(rows):
+                if results and await request.is_disconnected():
                     raise ClientDisconnect
-                results += await batcher.submit(rows[start : start + batch_size])
+                started = time.perf_counter()
+                results += await batcher.submit(rows[len(results) : len(results) + size])
+                if time.perf_counter() - started < QUICK_SECONDS:
+                    size *= 4
             return JSONResponse({"predictions": results})
 
     @app.post("/explain", **_taking(OneText))

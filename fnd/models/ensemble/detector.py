@@ -59,7 +59,7 @@ class Ensemble(Estimator):
         given = [TfidfLinear(), CNNBiLSTM()] if members is None else members
         if not 2 <= len(given) <= MOST_MEMBERS:
             raise FndError(f"An Ensemble has from 2 to {MOST_MEMBERS} `members`, not {len(given)}.")
-        members = specs = list(map(_spec, given))  # type: ignore[arg-type, assignment]  # what is saved
+        members = specs = list(map(_spec, given))  # type: ignore[assignment]  # what is saved
         super().__init__(
             monitor=monitor, threshold=threshold, cleaning=DEFAULT_CLEANING, ignore_words=ignore_words
         )

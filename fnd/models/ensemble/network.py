@@ -20,7 +20,7 @@ PRIOR = 10.0  # holds a weight within about 0.2 of an equal share, until some hu
 class Together:
     def __init__(self, parts: list[Any]) -> None:
         self.parts = parts
-        self.lengths = sum(part.lengths / max(part.lengths.mean(), 1) for part in parts)
+        self.lengths: np.ndarray = np.sum([each.lengths / max(each.lengths.mean(), 1) for each in parts], 0)
 
     def take(self, rows: np.ndarray) -> tuple[Any, ...]:
         return tuple(part.take(rows) for part in self.parts)
