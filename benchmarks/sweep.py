@@ -46,6 +46,7 @@ FAMILIES = {
     "encoder": ("RoBERTa", 0.008),
     "mt5": ("MT5", 0.008),
 }
+FLAGS = {"mt5": ["--model.backbone=google/flan-t5-small"]}
 LARGE = {"titles": 20_000, "articles": 2_000}
 SMALL, FEWEST_TRAINED, SINGLES, PER_REQUEST = 150, 30, 20, 500
 FND = [sys.executable, "-m", "fnd"]
@@ -95,7 +96,7 @@ class Family:
         for kind, count in (("titles", SMALL), ("articles", max(self._count("articles"), FEWEST_TRAINED))):
             data = ["--data=Files", f"--data.path={self._file(kind, count)}"]
             model = [f"--model={self.detector}", "--trainer.max_epochs=1", self._run_dir(kind)]
-            self._command("fit", f"{kind}, one epoch", *model, *data, texts=count)
+            self._command("fit", f"{kind}, one epoch", *model, *FLAGS.get(self.name, ()), *data, texts=count)
 
     def test(self):
         self._on_checkpoint("test", "its split")
@@ -155,7 +156,9 @@ class Family:
         with self._timed(case, "first title", 1):
             predict([self.one])
         with self._timed(case, "titles, one by one", SINGLES):
-            for text in self.tables["titles"]["text"][:SINGLES]:
+            for text in self.tables["titles"]["text"][
+                SMALL : SMALL + SINGLES
+            ]:  # not trained on, so not cached
                 predict([text])
         for kind in LARGE:
             texts = self.tables[kind]["text"][-self._count(kind) :].tolist()
