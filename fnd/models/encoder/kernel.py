@@ -17,6 +17,7 @@ from fnd.models.pretrained.packing import FROZEN_BATCH
 from fnd.optim.space import LogUniform
 
 LAYERS = 4  # evenly spaced, up to the last
+JITTER = 1e-3  # keeps the system solvable where two anchors are the same text
 BLOCK = 2048  # rows whose similarities are held at a time
 
 
@@ -51,7 +52,7 @@ class KernelRidge(nn.Module):
             system.diagonal().add_(ridge / counts)
             right = targets.double()
         else:  # Nystrom's method, by its normal equations
-            system.mul_(ridge).diagonal().add_(1e-3 * ridge)
+            system.mul_(ridge).diagonal().add_(JITTER * ridge)
             right = system.new_zeros(max_anchors)
             for block, target, count in zip(
                 *(each.split(BLOCK) for each in (features, targets, counts)), strict=True

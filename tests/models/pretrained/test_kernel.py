@@ -9,7 +9,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 import fnd
 from fnd.evaluation import check_detector
 from fnd.models import EncoderKernel
-from fnd.models.encoder.kernel import KernelRidge
+from fnd.models.encoder.kernel import JITTER, KernelRidge
 from fnd.runs import fit
 
 
@@ -34,15 +34,18 @@ def test_equals_the_kernel_ridge_of_scikit_learn(problem):
     assert ours(new).flatten().numpy() == pytest.approx(reference.predict(kernel(new, features)), abs=1e-4)
 
 
-def test_fewer_anchors_give_ridge_regression_on_nystrom_features(problem):
+@pytest.mark.parametrize("seed", range(5))
+def test_fewer_anchors_give_ridge_regression_on_nystrom_features(problem, seed):
     features, targets, counts, new = problem
     ours = KernelRidge(6, gamma=0.5)
+    torch.manual_seed(seed)
     ours.fit(features, targets, counts, ridge=0.1, max_anchors=20)
-    whitening = np.linalg.inv(np.linalg.cholesky(kernel(ours.anchors, ours.anchors))).T
+    among_anchors = kernel(ours.anchors, ours.anchors) + JITTER * np.eye(20)
+    whitening = np.linalg.inv(np.linalg.cholesky(among_anchors)).T
     train, test = (kernel(rows, ours.anchors) @ whitening for rows in (features, new))
     reference = Ridge(alpha=0.1, fit_intercept=False).fit(train, targets, counts.numpy())
     assert len(ours.anchors) == 20
-    assert ours(new).flatten().numpy() == pytest.approx(reference.predict(test), abs=0.01)
+    assert ours(new).flatten().numpy() == pytest.approx(reference.predict(test), abs=1e-4)
 
 
 def test_conforms(bert):
