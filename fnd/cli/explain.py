@@ -9,7 +9,7 @@ import pandas as pd
 from rich.console import Console
 from rich.progress import track
 
-from fnd.cli.inputs import check_input, open_input
+from fnd.cli.inputs import add_input_options, check_input, open_input
 from fnd.cli.outputs import checked_outputs
 from fnd.errors import FndError
 from fnd.evaluation.explain import explain
@@ -58,18 +58,13 @@ def main(argv: list[str]) -> None:
 
 def _parser() -> CheckpointParser:
     parser = CheckpointParser("explain", "Show which words moved the verdict on a text, or on a file's rows.")
+    add_input_options(parser)
     add = parser.add_argument
-    add("--text", action="append", help="A text to explain. Repeat it for several.")
-    add("--title", action="append", help="The headline of each --text.")
-    add("--image", action="append", help="The image file of each --text, for MT5.")
-    add("--input", help="A file of texts, in any format that `Files` reads, or - for standard input.")
     add("--rows", type=int, nargs="+", help="Explain only these rows. The first below the header is 1.")
     add("--method", help="deletion (the default), shap, gradients or attention.")
     add("--seed", type=int, default=0, help="Of the orders that shap draws.")
     add("--output", action="append", default=[], help="Write a .html page or a .json file. May be repeated.")
     add("--json", action="store_true", help="Print JSON in place of the coloured text.")
-    for name in ("text_column", "title_column", "image_column", "encoding", "sheet", "input_format"):
-        add(f"--{name}", f"--data.{name}", help="As for `fnd predict`.")
     return parser
 
 

@@ -1,7 +1,7 @@
 """The texts that a command is given, as `--text` or as `--input`."""
 
 import logging
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 
@@ -16,6 +16,20 @@ log = logging.getLogger(__name__)
 
 Chunks = Iterable[tuple[pd.DataFrame, pd.DataFrame]]  # the user's own cells, and what the detector reads
 Opened = tuple[list[str], Chunks, int]  # the header, the rows and their number
+
+
+def add_input_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--text", action="append", help="A text to judge. Repeat it for several.")
+    add("--title", action="append", help="The headline of each --text.")
+    add("--image", action="append", help="The image file of each --text, for MT5.")
+    add("--input", help="A file of texts, in any format that `Files` reads, or - for standard input.")
+    add("--input_format", help="The format of standard input, such as csv, txt, jsonl or parquet.")
+    add("--text_column", "--data.text_column", help="The input's column with the text.")
+    add("--title_column", "--data.title_column", help="The input's column with the headline.")
+    add("--image_column", "--data.image_column", help="The input's column with image paths.")
+    add("--encoding", "--data.encoding", help="The input's encoding, if it is not UTF-8.")
+    add("--sheet", "--data.sheet", help="The sheet of a workbook that has several.")
 
 
 def open_input(options: Namespace, detector: Detector) -> AbstractContextManager[Opened]:

@@ -12,7 +12,7 @@ import pandas as pd
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from fnd.cli.inputs import check_input, open_input
+from fnd.cli.inputs import add_input_options, check_input, open_input
 from fnd.data.reading.predictions import Layout, check_replaceable, label_values
 from fnd.data.reading.writing import check_room, check_writable, write_chunks
 from fnd.errors import FndError
@@ -70,23 +70,14 @@ def _parser() -> CheckpointParser:
     parser = CheckpointParser(
         "predict", "Add p_fake, prediction and warning to a text, or to each row of a file."
     )
+    add_input_options(parser)
     add = parser.add_argument
-    add("--text", action="append", help="A text to judge. Repeat it for several.")
-    add("--title", action="append", help="The headline of each --text.")
-    add("--image", action="append", help="The image file of each --text, for MT5.")
     add("--summary", action="store_true", help="Also add MT5's summary of each text.")
-    add("--input", help="A file of texts, in any format that `Files` reads, or - for standard input.")
-    add("--input_format", help="The format of standard input, such as csv, txt, jsonl or parquet.")
     add("--output", help="Where to write; the suffix picks the format. By default, CSV is printed.")
     add("--columns", nargs="+", help="Write only these columns, as in id,label=prediction.")
     add("--corpus_labels", action="store_true", help="Write the training corpus's values for fake and real.")
     add("--fake_label", help="The value to write for fake, such as 1.")
     add("--real_label", help="The value to write for real, such as 0.")
-    add("--text_column", "--data.text_column", help="The input's column with the text.")
-    add("--title_column", "--data.title_column", help="The input's column with the headline.")
-    add("--image_column", "--data.image_column", help="The input's column with image paths.")
-    add("--encoding", "--data.encoding", help="The input's encoding, if it is not UTF-8.")
-    add("--sheet", "--data.sheet", help="The sheet of a workbook that has several.")
     return parser
 
 

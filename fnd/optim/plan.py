@@ -10,11 +10,11 @@ from typing import Any
 
 import torch
 from lightning.pytorch import Callback, LightningDataModule, LightningModule, Trainer, callbacks
-from lightning.pytorch.plugins.environments import LightningEnvironment
 from lightning.pytorch.utilities.seed import isolate_rng
 
 from fnd.errors import FndError
 from fnd.optim.fingerprint import fingerprint
+from fnd.optim.inner import inner_trainer
 from fnd.optim.objective import Objective
 from fnd.optim.recipe import Recipe, seed_generators
 from fnd.optim.resuming import EpochSaver
@@ -168,15 +168,6 @@ class Plan:
     def trainer(self, watcher: Callback, **changes: Any) -> Trainer:
         torch.set_float32_matmul_precision(self.matmul_precision)
         torch.set_default_dtype(self.dtype)
-        return Trainer(
-            **self.limits | changes,
-            accelerator=self.device.type,
-            devices=[self.device.index or 0] if self.device.type == "cuda" else 1,
-            plugins=[LightningEnvironment()],  # A trial is no SLURM or MPI job of its own.
-            callbacks=[watcher, *deepcopy(self.callbacks)],
-            logger=False,
-            enable_checkpointing=False,
-            enable_progress_bar=False,
-            enable_model_summary=False,
-            num_sanity_val_steps=0,
+        return inner_trainer(
+            self.device, **self.limits | changes, callbacks=[watcher, *deepcopy(self.callbacks)]
         )

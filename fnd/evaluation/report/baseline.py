@@ -5,14 +5,13 @@ from contextlib import suppress
 from hashlib import blake2b
 
 import torch
-from lightning.pytorch import Trainer
-from lightning.pytorch.plugins.environments import LightningEnvironment
 from lightning.pytorch.utilities.seed import isolate_rng
 
 import fnd
 from fnd.data import Corpus
 from fnd.errors import FndError
 from fnd.models import Detector, TfidfLinear
+from fnd.optim.inner import inner_trainer
 from fnd.optim.trial import quiet
 from fnd.storage import cache_dir
 
@@ -46,17 +45,7 @@ def baseline_of(detector: Detector, corpus: Corpus, refit: bool = False) -> Dete
 
     with quiet(), isolate_rng():
         torch.manual_seed(0)
-        Trainer(
-            accelerator="cpu",
-            devices=1,
-            max_epochs=1,
-            num_sanity_val_steps=0,
-            plugins=LightningEnvironment(),  # never a cluster's, whose other ranks would not join in
-            logger=False,
-            enable_checkpointing=False,
-            enable_progress_bar=False,
-            enable_model_summary=False,
-        ).fit(baseline, datamodule=corpus.without_test())
+        inner_trainer(torch.device("cpu"), max_epochs=1).fit(baseline, datamodule=corpus.without_test())
     if refit:
         baseline.calibration = first.calibration
     with suppress(OSError, RuntimeError):  # a full or read-only cache costs only time

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from lightning.pytorch import Trainer
-from lightning.pytorch.plugins.environments import LightningEnvironment
 from lightning.pytorch.utilities.seed import isolate_rng
 
 from fnd.data import Corpus
@@ -14,6 +13,7 @@ from fnd.data.splits import Splitter
 from fnd.data.table import PARTS, by_class
 from fnd.models.detector import Detector
 from fnd.models.stopping import BestEpoch
+from fnd.optim.inner import inner_trainer
 from fnd.optim.recipe import seed_generators
 
 
@@ -45,20 +45,12 @@ def held_out_folds(table: pd.DataFrame, folds: int, seed: int) -> Iterator[np.nd
 def train(member: Detector, table: pd.DataFrame, epochs: int, seed: int, outer: Trainer) -> int:
     """Train on the device and within the limits of `outer`. Returns the epochs that the kept weights had."""
     device = outer.strategy.root_device
-    settings: dict[str, Any] = dict.fromkeys(
-        ("logger", "enable_checkpointing", "enable_progress_bar", "enable_model_summary"), False
-    )
-    if member.automatic_optimization:
-        settings["limit_train_batches"] = outer.limit_train_batches
-    trainer = Trainer(
-        accelerator=device.type,
-        devices=[device.index or 0] if device.type == "cuda" else 1,
+    trainer = inner_trainer(
+        device,
         precision=outer.precision,
-        plugins=[LightningEnvironment()],  # a member is no SLURM job of its own
         max_epochs=epochs,
-        num_sanity_val_steps=0,
-        limit_val_batches=int((table["part"] == "val").any()) * 1.0,
-        **settings,
+        limit_train_batches=outer.limit_train_batches if member.automatic_optimization else None,
+        limit_val_batches=float((table["part"] == "val").any()),
     )
     with isolate_rng():
         seed_generators(seed)
