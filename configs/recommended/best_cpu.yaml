@@ -1,5 +1,5 @@
 # fnd fit --config configs/recommended/best_cpu.yaml --data Files --data.path news.csv
-# The best scores that a CPU can afford. Nearly all the time goes to one pass of a frozen encoder in the corpus's
+# The best scores found on a CPU. Nearly all the time goes to one pass of a frozen encoder in the corpus's
 # language, which is downloaded. The pass is cached, so other splits and seeds take a minute or two.
 model:
   class_path: fnd.models.Ensemble
